@@ -1,0 +1,63 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+// The module must load where no Swift is installed, show only its C_* symbols, and stay mapped once it has
+// registered fork handlers.
+let staticRuntime = ["-static-stdlib", "-no-toolchain-stdlib-rpath"]
+let exports = "\(Context.packageDirectory)/Sources/PKCS11Exports/exports.map"
+let hardening = ["-z", "relro", "-z", "now"]
+let moduleFlags = hardening + ["-z", "nodelete", "-Bsymbolic", "--version-script=\(exports)"]
+
+func linkerFlags(linux: [String], macOS: [String] = []) -> [LinkerSetting] {
+    [
+        .unsafeFlags(staticRuntime + linux.flatMap { ["-Xlinker", $0] }, .when(platforms: [.linux])),
+        .unsafeFlags(macOS.flatMap { ["-Xlinker", $0] }, .when(platforms: [.macOS])),
+    ]
+}
+
+/// On Linux the headers are on the default path, and p11-kit's pkg-config file would link a library we do not use.
+func systemLibrary(_ name: String, apt: String, brew: (formula: String, pkgConfig: String)? = nil) -> Target {
+    #if os(macOS)
+    .systemLibrary(name: name, pkgConfig: brew?.pkgConfig, providers: brew.map { [.brew([$0.formula])] })
+    #else
+    .systemLibrary(name: name, providers: [.apt([apt])])
+    #endif
+}
+
+let linuxOnly = TargetDependencyCondition.when(platforms: [.linux])
+
+let package = Package(
+    name: "enclave-pkcs11",
+    platforms: [.macOS(.v13)],
+    products: [
+        .library(name: "enclave-pkcs11", type: .dynamic, targets: ["PKCS11Exports"]),
+        .executable(name: "enclavectl", targets: ["enclavectl"]),
+        .library(name: "Keystore", targets: ["Keystore"]),
+    ],
+    targets: [
+        systemLibrary("CLibcrypto", apt: "libssl-dev", brew: ("openssl@3", "libcrypto")),
+        systemLibrary("CArgon2", apt: "libargon2-dev", brew: ("argon2", "libargon2")),
+        systemLibrary("CPKCS11", apt: "libp11-kit-dev", brew: ("p11-kit", "p11-kit-1")),
+        systemLibrary("CSQLite", apt: "libsqlite3-dev"),
+        systemLibrary("CTSS2", apt: "libtss2-dev"),
+        systemLibrary("CSystemd", apt: "libsystemd-dev"),
+        .target(name: "CPlatform"),
+        .target(name: "Platform", dependencies: ["CPlatform"]),
+        .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CArgon2"]),
+        .target(name: "Formats", dependencies: ["Primitives"]),
+        .target(
+            name: "Enclaves",
+            dependencies: [
+                "Primitives", .target(name: "CTSS2", condition: linuxOnly),
+                .target(name: "CSystemd", condition: linuxOnly),
+            ]),
+        .target(name: "Keystore", dependencies: ["Enclaves", "Formats", "CSQLite"]),
+        .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
+        // No test may depend on this target, or the test runner would be linked with its flags.
+        .target(
+            name: "PKCS11Exports", dependencies: ["Cryptoki"], exclude: ["exports.map"],
+            linkerSettings: linkerFlags(linux: moduleFlags, macOS: ["-exported_symbol", "_C_*"])),
+        .executableTarget(
+            name: "enclavectl", dependencies: ["Keystore"], linkerSettings: linkerFlags(linux: hardening)),
+    ]
+)

@@ -1,0 +1,51 @@
+/* The calls that differ between Linux and macOS, or that Swift cannot make. Failures set errno. */
+#ifndef EP_PLATFORM_H
+#define EP_PLATFORM_H
+
+#include <getopt.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The environment, or NULL in a set-uid or set-gid process, whose caller must not be trusted. */
+char **ep_trusted_environment(void);
+bool ep_executable_path(char *path, size_t capacity);
+/* Seconds on a clock that nobody can set and that runs on during sleep. */
+double ep_uptime(void);
+bool ep_random(void *bytes, size_t count);
+/* Returns once the data is on the medium. */
+bool ep_sync(int descriptor);
+/* False if RLIMIT_FSIZE forbids a write that ends at this offset. */
+bool ep_may_write_up_to(off_t offset);
+
+void ep_forbid_core_dumps(void);
+void ep_zero(void *bytes, size_t count);
+/* Zeroes the stack below the caller, where callees leave copies of secrets. */
+void ep_scrub_stack(void);
+/* Zeroed pages that stay out of swap, core dumps and forked children where the system allows. */
+void *ep_map_guarded(size_t count);
+
+/* A waiting writer holds back new readers. */
+void ep_rwlock_init(pthread_rwlock_t *lock);
+/* A word of the calling thread's own, initially false. */
+bool *ep_thread_flag(void);
+/* A machine-wide lock that ends with the returned descriptor. -1 with EADDRINUSE if it is held. */
+int ep_try_named_lock(const char *name);
+
+/* Keeps SIGPIPE from this thread until the matching release, and discards those raised in between. */
+bool ep_hold_sigpipe(void);
+void ep_release_sigpipe(bool held);
+
+/* Starts a program with one socket as its input and output, no other descriptor, and default signal handling. */
+pid_t ep_spawn(const char *path, char *const *arguments, char *const *environment, int *socket);
+/* The exit status (127 if it could not start, 128 plus a signal), -1 while it runs, or -2 if the status is lost. */
+int ep_exit_status(pid_t child, bool wait);
+/* Ends a child of ep_spawn, and reaps it. */
+void ep_stop(pid_t child);
+
+/* getopt's variables, which Swift 6 refuses to read as shared mutable state. */
+static inline int ep_option_index(void) { return optind; }
+static inline const char *ep_option_value(void) { return optarg; }
+
+#endif

@@ -1,0 +1,31 @@
+/* tpm2-tss is loaded at run time, so only its types are used here. Each member is named after its symbol. */
+#include <fcntl.h>
+#include <tss2/tss2_esys.h>
+#include <tss2/tss2_mu.h>
+#include <tss2/tss2_rc.h>
+#include <tss2/tss2_sys.h>
+#include <tss2/tss2_tctildr.h>
+
+#define EP_TSS2_FUNCTIONS(X) \
+    X(Tss2_TctiLdr_Initialize) X(Tss2_TctiLdr_Finalize) X(Tss2_RC_Decode) X(Tss2_Sys_Hash_Prepare) \
+    X(Tss2_MU_TPM2B_PUBLIC_Marshal) X(Tss2_MU_TPM2B_PUBLIC_Unmarshal) X(Esys_Initialize) X(Esys_Finalize) \
+    X(Esys_Free) X(Esys_GetSysContext) X(Esys_TR_FromTPMPublic) X(Esys_TR_GetName) X(Esys_TR_SetAuth) \
+    X(Esys_TR_Close) X(Esys_TRSess_SetAttributes) X(Esys_CreatePrimary) X(Esys_Create) X(Esys_Load) \
+    X(Esys_Unseal) X(Esys_Sign) X(Esys_ECDH_ZGen) X(Esys_StartAuthSession) X(Esys_FlushContext) \
+    X(Esys_GetCapability) X(Esys_PCR_Read) X(Esys_PolicyPCR) X(Esys_PolicyAuthValue) X(Esys_PolicyGetDigest) \
+    X(Esys_PolicySecret) X(Esys_Certify) X(Esys_ActivateCredential) X(Esys_NV_ReadPublic) X(Esys_NV_Read)
+
+#define EP_MEMBER(name) __typeof__(name) *_Nonnull name;
+#define EP_NAME(name) #name " "
+
+typedef struct { EP_TSS2_FUNCTIONS(EP_MEMBER) } EP_TSS2;
+
+/* The members' names in order, separated by blanks. */
+static inline const char *_Nonnull ep_tss2_names(void) { return EP_TSS2_FUNCTIONS(EP_NAME); }
+
+/* The device TCTI opens the TPM without close-on-exec, which would hand it to every program that the host starts. */
+static inline void ep_tcti_close_on_exec(TSS2_TCTI_CONTEXT *_Nonnull tcti) {
+    TSS2_TCTI_POLL_HANDLE handle;
+    size_t count = 1;
+    if (Tss2_Tcti_GetPollHandles(tcti, &handle, &count) == TSS2_RC_SUCCESS) fcntl(handle.fd, F_SETFD, FD_CLOEXEC);
+}

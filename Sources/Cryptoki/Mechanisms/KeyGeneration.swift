@@ -1,0 +1,46 @@
+extension Session {
+    package func generateKeyPair(
+        _ request: MechanismRequest, publicTemplate: Template, privateTemplate: Template,
+        publicHandle: Destination<CK_OBJECT_HANDLE>, privateHandle: Destination<CK_OBJECT_HANDLE>
+    ) throws {
+        guard let family = try mechanism(request, for: CKF_GENERATE_KEY_PAIR).family else { throw Failure.misfiled }
+        let algorithm = try KeyAlgorithm(family, from: publicTemplate)
+        var half = try draft(.publicKey, type: .pair(algorithm), publicTemplate)
+        var key = try draft(.privateKey, type: .pair(algorithm), privateTemplate)
+        // Clients find one half by the other's id or label, and often name only one.
+        if key.record.id.isEmpty { key.record.id = half.record.id }
+        if privateTemplate[CKA_LABEL] == nil { key.record.label = half.record.label }
+        let login = try slot.requireUser()
+        key.record = try reporting(.invalidInput, .unsupported, as: CKR_TEMPLATE_INCONSISTENT) {
+            try login.generate(algorithm, from: key.record, policy: key.policy)
+        }
+        if half.record.id.isEmpty { half.record.id = key.record.id }
+        if publicTemplate[CKA_LABEL] == nil { half.record.label = key.record.label }
+        half.record.value = key.record.value
+        half.record.flags.insert(.local)
+        let handles = try add([half.confirmed(publicTemplate), key.confirmed(privateTemplate)])
+        (publicHandle.value, privateHandle.value) = (handles[0], handles[1])
+    }
+
+    package func generateKey(_ request: MechanismRequest, _ template: Template, handle: Destination<CK_OBJECT_HANDLE>)
+        throws
+    {
+        guard case .generateSecret(let type) = try mechanism(request, for: CKF_GENERATE).kind else {
+            throw Failure.misfiled
+        }
+        var key = try draft(.secretKey, type: type, template)
+        _ = try template.required(CKA_VALUE_LEN)
+        try key.setSecret(SecretBytes(randomCount: key.secretLength(template, default: 0)), inheriting: .enclaveBound)
+        key.record.flags.insert(.local)
+        handle.value = try add(key.confirmed(template))
+    }
+
+    package func generateRandom(into start: UnsafeMutablePointer<UInt8>?, count: CK_ULONG) throws {
+        try Random.fill(MutableRawBytes(checking: start, count))
+    }
+
+    package func seedRandom(_ seed: Input) throws {
+        _ = try seed.bytes()
+        throw Failure(CKR_RANDOM_SEED_NOT_SUPPORTED, "Random bytes come from the kernel, which needs no seed.")
+    }
+}

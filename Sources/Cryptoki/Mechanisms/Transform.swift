@@ -1,0 +1,103 @@
+/// An operation that takes its input in parts: a digest, a signature, an encryption or a decryption.
+protocol Transform: AnyObject {
+    /// Exactly what `run` would write. Changes nothing, and asks nobody.
+    func outputLength(for count: Int, isLast: Bool) throws -> Int
+    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws
+}
+
+/// A message on its way to being signed or verified, of which only what is needed is kept.
+enum MessageCollector {
+    /// For CKM_ECDSA, whose input is cut to the length of the curve's order.
+    case digestPrefix(Bytes)
+    case accumulated(any Accumulator)
+    case whole(SecretBytes)
+
+    mutating func add(_ part: RawBytes) throws {
+        switch self {
+        case .digestPrefix(let start):
+            self = .digestPrefix(start + part.prefix(ECDSA.scalarLength - start.count))
+        case .accumulated(let accumulator):
+            try accumulator.update(part)
+        case .whole(let buffer):
+            try Self.checkLimit(buffer.count + part.count)
+            try buffer.append(part)
+        }
+    }
+
+    /// Passes on the digest, tag or message. One that came in a single part is not copied.
+    mutating func finish<Result>(with last: RawBytes, _ body: (RawBytes) throws -> Result) throws -> Result {
+        switch self {
+        case .digestPrefix(let start) where start.isEmpty:
+            return try body(last)
+        case .whole(let buffer) where buffer.count == 0:
+            try Self.checkLimit(last.count)
+            return try body(last)
+        default:
+            try add(last)
+        }
+        return switch self {
+        case .digestPrefix(let start): try start.withUnsafeBytes(body)
+        case .accumulated(let accumulator): try accumulator.finish().withUnsafeBytes(body)
+        case .whole(let buffer): try buffer.withUnsafeBytes(body)
+        }
+    }
+
+    static func checkLimit(_ count: Int, code: CK_RV = CKR_DATA_LEN_RANGE) throws {
+        guard count <= Limits.messageLength else {
+            throw Failure(code, "This mechanism holds the whole message, up to 256 MiB.")
+        }
+    }
+}
+
+/// A digest, an HMAC or a signature: nothing comes out until the end.
+final class Summary: Transform {
+    private var message: MessageCollector
+    private let length: Int
+    private let conclude: (RawBytes) throws -> Bytes
+
+    init(_ message: MessageCollector, length: Int, conclude: @escaping (RawBytes) throws -> Bytes) {
+        self.message = message
+        self.length = length
+        self.conclude = conclude
+    }
+
+    convenience init(_ accumulator: any Accumulator) {
+        self.init(.accumulated(accumulator), length: accumulator.length) { Bytes($0) }
+    }
+
+    func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? length : 0 }
+
+    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
+        if isLast { try output.fill(with: message.finish(with: input, conclude)) } else { try message.add(input) }
+    }
+}
+
+final class Verification: Transform {
+    private var message: MessageCollector
+    private let length: Int
+    private let isValid: (_ signature: Bytes, _ collected: RawBytes) throws -> Bool
+    private var signature = Bytes()
+
+    init(_ message: MessageCollector, length: Int, isValid: @escaping (Bytes, RawBytes) throws -> Bool) {
+        self.message = message
+        self.length = length
+        self.isValid = isValid
+    }
+
+    /// Comes before the last part.
+    func expect(_ signature: RawBytes) throws {
+        guard signature.count == length else {
+            throw Failure(CKR_SIGNATURE_LEN_RANGE, "The signature has \(signature.count) bytes, not \(length).")
+        }
+        self.signature = Bytes(signature)
+    }
+
+    func outputLength(for count: Int, isLast: Bool) -> Int { 0 }
+
+    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
+        guard isLast else { return try message.add(input) }
+        guard try message.finish(with: input, { try isValid(signature, $0) }) else {
+            throw Failure(CKR_SIGNATURE_INVALID, "The signature is not that of this data under this key.")
+        }
+    }
+}

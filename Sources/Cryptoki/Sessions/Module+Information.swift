@@ -1,0 +1,87 @@
+/// The answers to the C_Get… functions. None of them touches a device.
+extension Module {
+    private static var version: CK_VERSION { CK_VERSION(major: Product.version.major, minor: Product.version.minor) }
+
+    package func info(interface: CK_VERSION) -> CK_INFO {
+        var info = CK_INFO()
+        (info.cryptokiVersion, info.libraryVersion) = (interface, Self.version)
+        setText(&info.manufacturerID, Product.name.utf8)
+        setText(&info.libraryDescription, "Device-bound keys".utf8)
+        return info
+    }
+
+    package func slotList() throws -> [CK_SLOT_ID] {
+        let tokens = try keystore.tokens()
+        return (tokens.map(\.slot) + [Keystore.blankSlot(after: tokens)]).map { CK_SLOT_ID($0) }
+    }
+
+    package func slotInfo(_ slot: CK_SLOT_ID) throws -> CK_SLOT_INFO {
+        let backend = backend(of: try token(in: slot))
+        var info = CK_SLOT_INFO()
+        setText(&info.slotDescription, "\(Product.name) slot \(slot)".utf8)
+        setText(&info.manufacturerID, Product.name.utf8)
+        info.flags = CKF_TOKEN_PRESENT | (backend?.isHardware == true ? CKF_HW_SLOT : 0)
+        info.firmwareVersion = Self.version
+        return info
+    }
+
+    package func tokenInfo(_ slot: CK_SLOT_ID) throws -> CK_TOKEN_INFO {
+        let token = try token(in: slot)
+        var info = CK_TOKEN_INFO()
+        setText(&info.label, token?.labelBytes ?? [])
+        setText(&info.manufacturerID, Product.name.utf8)
+        setText(&info.model, (backend(of: token)?.rawValue ?? "").utf8)
+        setText(&info.serialNumber, (token?.serial ?? "").utf8)
+        setText(&info.utcTime, [])
+        info.flags =
+            try CKF_RNG | CKF_RESTORE_KEY_NOT_NEEDED
+            | (token.map { Self.flags(try $0.pinStatus()) } ?? CKF_LOGIN_REQUIRED)
+        let counts = token.map(sessionCounts) ?? (0, 0)
+        (info.ulSessionCount, info.ulRwSessionCount) = (CK_ULONG(counts.0), CK_ULONG(counts.1))
+        (info.ulMaxSessionCount, info.ulMaxRwSessionCount) = (
+            CK_ULONG(Limits.sessionCount), CK_ULONG(Limits.sessionCount)
+        )
+        (info.ulMinPinLen, info.ulMaxPinLen) = (
+            CK_ULONG(Limits.pinLength.lowerBound), CK_ULONG(Limits.pinLength.upperBound)
+        )
+        (info.ulTotalPublicMemory, info.ulFreePublicMemory) = (EP_UNAVAILABLE, EP_UNAVAILABLE)
+        (info.ulTotalPrivateMemory, info.ulFreePrivateMemory) = (EP_UNAVAILABLE, EP_UNAVAILABLE)
+        info.firmwareVersion = Self.version
+        return info
+    }
+
+    package func mechanismList(_ slot: CK_SLOT_ID) throws -> [CK_MECHANISM_TYPE] {
+        mechanisms(of: try token(in: slot)).map(\.type)
+    }
+
+    package func mechanismInfo(_ slot: CK_SLOT_ID, _ type: CK_MECHANISM_TYPE) throws -> CK_MECHANISM_INFO {
+        let token = try token(in: slot)
+        guard let mechanism = mechanisms(of: token).first(where: { $0.type == type }) else {
+            throw Failure(CKR_MECHANISM_INVALID, "This token does not offer mechanism \(hex(type)).")
+        }
+        return mechanism.info(onHardware: backend(of: token)?.isHardware == true)
+    }
+
+    /// For the blank token, the back end that it would get. A token is listed even where its back end is unknown.
+    private func backend(of token: Token?) -> Backend? { try? token?.backend() ?? keystore.settings.backend() }
+
+    private func mechanisms(of token: Token?) -> [Mechanism] {
+        let enclave = try? token?.enclave() ?? backend(of: nil)?.enclave(tcti: "", settings: keystore.settings)
+        return Mechanism.all.filter { $0.isOffered(by: enclave) }
+    }
+
+    private static func flags(_ status: Token.PINStatus) -> CK_FLAGS {
+        func warnings(_ failures: Int, low: CK_FLAGS, final: CK_FLAGS, locked: CK_FLAGS) -> CK_FLAGS {
+            (failures > 0 ? low : 0) | (failures == Limits.wrongPINs - 1 ? final : 0)
+                | (failures >= Limits.wrongPINs ? locked : 0)
+        }
+        return CKF_TOKEN_INITIALIZED | (status.needsLogin ? CKF_LOGIN_REQUIRED : 0)
+            | (status.isUserPINSet ? CKF_USER_PIN_INITIALIZED : 0)
+            | warnings(
+                status.userFailures, low: CKF_USER_PIN_COUNT_LOW, final: CKF_USER_PIN_FINAL_TRY,
+                locked: CKF_USER_PIN_LOCKED)
+            | warnings(
+                status.officerFailures, low: CKF_SO_PIN_COUNT_LOW, final: CKF_SO_PIN_FINAL_TRY,
+                locked: CKF_SO_PIN_LOCKED)
+    }
+}

@@ -1,0 +1,103 @@
+/// All state between C_Initialize and C_Finalize.
+package final class Module: @unchecked Sendable {
+    let keystore: Keystore
+    let generation = ForkGate.generation
+    private let lock = ReadWriteLock()
+    private var sessions: [CK_SESSION_HANDLE: Session] = [:]
+    /// By the token's serial.
+    private var slots: [String: Slot] = [:]
+
+    init(settings: Settings) throws { keystore = try Keystore(settings: settings) }
+
+    func session(_ handle: CK_SESSION_HANDLE) throws -> Session {
+        guard let session = lock.reading({ sessions[handle] }) else { throw Self.noSession(handle) }
+        return session
+    }
+
+    /// The token in a slot, as the store has it now; nil for the blank one.
+    func token(in slot: CK_SLOT_ID) throws -> Token? {
+        let tokens = try keystore.tokens()
+        if let token = tokens.first(where: { $0.slot == slot }) { return token }
+        guard slot == Keystore.blankSlot(after: tokens) else {
+            throw Failure(CKR_SLOT_ID_INVALID, "There is no slot \(slot).")
+        }
+        return nil
+    }
+
+    func sessionCounts(on token: Token) -> (all: Int, readWrite: Int) {
+        lock.reading { slots[token.serial] }?.sessionCounts ?? (0, 0)
+    }
+
+    package func openSession(slot id: CK_SLOT_ID, flags: CK_FLAGS, handle: Destination<CK_SESSION_HANDLE>) throws {
+        guard let token = try token(in: id) else {
+            throw Failure(CKR_TOKEN_NOT_RECOGNIZED, "The token is blank. Call C_InitToken.")
+        }
+        guard flags & CKF_SERIAL_SESSION != 0 else {
+            throw Failure(CKR_SESSION_PARALLEL_NOT_SUPPORTED, "Set CKF_SERIAL_SESSION.")
+        }
+        guard flags & CKF_ASYNC_SESSION == 0 else {
+            throw Failure(CKR_SESSION_ASYNC_NOT_SUPPORTED, "Clear CKF_ASYNC_SESSION.")
+        }
+        let needsLogin = try token.hasPIN()
+        handle.value = try lock.writing {
+            guard sessions.count < Limits.sessionCount else {
+                throw Failure(CKR_SESSION_COUNT, "The limit of \(Limits.sessionCount) sessions is reached. Close some.")
+            }
+            let slot = slots[token.serial] ?? Slot(token: token)
+            let session = Session(slot: slot, isReadWrite: flags & CKF_RW_SESSION != 0)
+            try slot.attach(session, needsLogin: needsLogin)
+            (slots[token.serial], sessions[session.handle]) = (slot, session)
+            return session.handle
+        }
+    }
+
+    /// Does not wait for a call that is running on the session, which may be waiting for a person.
+    package func closeSession(_ handle: CK_SESSION_HANDLE) throws {
+        guard let session = lock.writing({ sessions.removeValue(forKey: handle) }) else { throw Self.noSession(handle) }
+        session.slot.detach(session)
+    }
+
+    package func closeAllSessions(slot id: CK_SLOT_ID) throws {
+        let handles = lock.reading { sessions.filter { $1.slot.token.slot == id }.keys }
+        if handles.isEmpty { _ = try token(in: id) }
+        for handle in handles { try? closeSession(handle) }
+    }
+
+    func closeAllSessions() { for handle in lock.reading({ Array(sessions.keys) }) { try? closeSession(handle) } }
+
+    package func initializeToken(slot id: CK_SLOT_ID, pin: Input, label field: UnsafePointer<UInt8>?) throws {
+        let (existing, pin) = (try token(in: id), try pin.pin())
+        // The field is 32 bytes padded with blanks, but some callers pass a shorter C string.
+        let padded = try Input(field, CK_ULONG(Limits.tokenLabelLength)).bytes().prefix { $0 != 0 }
+        let label = Bytes(padded.reversed().drop { $0 == 0x20 }.reversed())
+        try reporting(.notPermitted, as: CKR_FUNCTION_FAILED) {
+            guard let existing else {
+                let plan = try Keystore.TokenPlan(
+                    label: label, soPIN: pin, userPIN: .unset, backend: keystore.settings.backend(),
+                    defaultPolicy: .unattended)
+                return try keystore.createToken(plan, slot: Int(id))
+            }
+            guard sessionCounts(on: existing).all == 0 else {
+                throw Failure(CKR_SESSION_EXISTS, "Close the token's sessions first.")
+            }
+            try keystore.reinitialize(existing, label: label, soPIN: pin)
+        }
+    }
+
+    private static func noSession(_ handle: CK_SESSION_HANDLE) -> Failure {
+        Failure(CKR_SESSION_HANDLE_INVALID, "There is no session \(handle).")
+    }
+}
+
+/// Sessions and objects share one series of handles that never restarts, so a stale handle names nothing else.
+enum Handles {
+    private static let lock = Lock()
+    private nonisolated(unsafe) static var last: CK_ULONG = 0
+
+    static func next() -> CK_ULONG {
+        lock.withLock {
+            last &+= 1
+            return last
+        }
+    }
+}

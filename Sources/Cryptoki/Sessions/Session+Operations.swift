@@ -1,0 +1,137 @@
+package enum OperationKind: Int, CaseIterable {
+    case sign, verify, encrypt, decrypt, digest
+
+    var flag: CK_FLAGS {
+        switch self {
+        case .sign: CKF_SIGN
+        case .verify: CKF_VERIFY
+        case .encrypt: CKF_ENCRYPT
+        case .decrypt: CKF_DECRYPT
+        case .digest: CKF_DIGEST
+        }
+    }
+}
+
+/// An operation between its Init and its end.
+struct Operation {
+    let transform: any Transform
+    /// The login under which it took its key. A logout ends the operation.
+    private var login: Login?
+    /// A stored key, whose deletion ends it too.
+    private var storedKey: LiveObject?
+    var hasParts = false
+
+    init(_ transform: any Transform) { self.transform = transform }
+
+    init(_ transform: any Transform, key: Resolved) throws {
+        self.transform = transform
+        login = try key.view.slot.user(for: key.record)
+        storedKey = key.view.isToken ? key.object.live : nil
+    }
+
+    func checkKey() throws {
+        try login?.checkIsOpen()
+        _ = try storedKey?.current()
+    }
+}
+
+/// The life of every operation: an error ends it, a size query and a short buffer do not (section 5.2).
+extension Session {
+    /// Since 3.0, a null mechanism cancels the operation.
+    package func start(
+        _ kind: OperationKind, _ mechanism: UnsafeMutablePointer<CK_MECHANISM>?, key: CK_OBJECT_HANDLE = 0
+    ) throws {
+        guard mechanism != nil else { return end(kind) }
+        guard operations[kind.rawValue] == nil else {
+            throw Failure(CKR_OPERATION_ACTIVE, "An operation to \(kind) is active.")
+        }
+        let request = try MechanismRequest(mechanism)
+        operations[kind.rawValue] =
+            switch kind {
+            case .sign: try makeSigner(request, key: key)
+            case .verify: try makeVerifier(request, key: key)
+            case .encrypt, .decrypt: try makeCipher(request, key: key, isEncrypting: kind == .encrypt)
+            case .digest: try makeDigester(request)
+            }
+    }
+
+    package func cancel(_ flags: CK_FLAGS) {
+        for kind in OperationKind.allCases where flags & kind.flag != 0 { end(kind) }
+        if flags & CKF_FIND_OBJECTS != 0 { search = nil }
+    }
+
+    package func runWhole(_ kind: OperationKind, _ input: Input, into output: Output<UInt8>) throws {
+        try step(kind, .whole) { try Self.run($0, input.bytes(), isLast: true, into: output) }
+    }
+
+    /// `output` is nil for the operations that give nothing before their end.
+    package func runPart(_ kind: OperationKind, _ input: Input, into output: Output<UInt8>? = nil) throws {
+        try step(kind, .part) { try Self.run($0, input.bytes(), isLast: false, into: output) }
+    }
+
+    package func finish(_ kind: OperationKind, into output: Output<UInt8>) throws {
+        try step(kind, .final) { try Self.run($0, .empty, isLast: true, into: output) }
+    }
+
+    /// `input` is nil after parts.
+    package func verify(_ input: Input?, signature: Input) throws {
+        try step(.verify, input == nil ? .final : .whole) { transform in
+            let last = try input?.bytes() ?? .empty
+            try (transform as? Verification)?.expect(signature.bytes())
+            return try Self.run(transform, last, isLast: true, into: nil)
+        }
+    }
+
+    package func digestKey(_ handle: CK_OBJECT_HANDLE) throws {
+        try step(.digest, .part) { transform in
+            let key = try slot.resolve(handle, else: CKR_KEY_HANDLE_INVALID)
+            guard key.record.kind == .secretKey else {
+                throw Failure(CKR_KEY_INDIGESTIBLE, "Only a secret key can be digested.")
+            }
+            return try key.secret().withUnsafeBytes { try Self.run(transform, $0, isLast: false, into: nil) }
+        }
+    }
+
+    private enum Step {
+        case whole, part, final
+    }
+
+    /// `body` says whether it ran, as opposed to answering a size query.
+    @inline(__always)
+    private func step(_ kind: OperationKind, _ step: Step, _ body: (any Transform) throws -> Bool) throws {
+        guard let operation = operations[kind.rawValue] else {
+            throw Failure(CKR_OPERATION_NOT_INITIALIZED, "No operation to \(kind) is active. Call its Init function.")
+        }
+        do {
+            guard step != .whole || !operation.hasParts else {
+                throw Failure(
+                    CKR_OPERATION_ACTIVE, "An operation that was begun in parts ends with its Final function.")
+            }
+            try operation.checkKey()
+            guard try body(operation.transform) else { return }
+            if step == .part { operations[kind.rawValue]?.hasParts = true } else { end(kind) }
+        } catch {
+            if (error as? Failure)?.code != CKR_BUFFER_TOO_SMALL { end(kind) }
+            throw error
+        }
+    }
+
+    private static func run(_ transform: any Transform, _ input: RawBytes, isLast: Bool, into output: Output<UInt8>?)
+        throws -> Bool
+    {
+        var room = MutableRawBytes.empty
+        if let output {
+            guard let reserved = try output.reserve(transform.outputLength(for: input.count, isLast: isLast)) else {
+                return false
+            }
+            room = MutableRawBytes(reserved)
+        }
+        try transform.run(input, isLast: isLast, into: room)
+        return true
+    }
+
+    private func end(_ kind: OperationKind) {
+        if kind == .sign, operations[kind.rawValue] != nil { pinGate.reset(isWanted: false) }
+        operations[kind.rawValue] = nil
+    }
+}

@@ -1,0 +1,74 @@
+/// A session. Its mutable state is guarded by its lock, which `Entry` holds for each call.
+package final class Session: @unchecked Sendable {
+    let handle = Handles.next()
+    let slot: Slot
+    let isReadWrite: Bool
+    let lock = Lock()
+    let pinGate = PINGate()
+    /// By `OperationKind`.
+    var operations = [Operation?](repeating: nil, count: OperationKind.allCases.count)
+    var search: ArraySlice<Match>?
+
+    init(slot: Slot, isReadWrite: Bool) {
+        self.slot = slot
+        self.isReadWrite = isReadWrite
+    }
+
+    package var info: CK_SESSION_INFO {
+        let state =
+            switch slot.role {
+            case .officer: CKS_RW_SO_FUNCTIONS
+            case .user: isReadWrite ? CKS_RW_USER_FUNCTIONS : CKS_RO_USER_FUNCTIONS
+            case nil: isReadWrite ? CKS_RW_PUBLIC_SESSION : CKS_RO_PUBLIC_SESSION
+            }
+        let flags = CKF_SERIAL_SESSION | (isReadWrite ? CKF_RW_SESSION : 0)
+        return CK_SESSION_INFO(slotID: CK_SLOT_ID(slot.token.slot), state: state, flags: flags, ulDeviceError: 0)
+    }
+
+    /// A token has one user, so C_LoginUser's name selects nothing.
+    package func logIn(as type: CK_USER_TYPE, pin: Input, name: Input = .empty) throws {
+        _ = try name.bytes()
+        switch type {
+        case CKU_USER: try slot.logIn(.user, pin: pin.pinIfGiven())
+        case CKU_SO: try slot.logIn(.officer, pin: pin.pinIfGiven())
+        case CKU_CONTEXT_SPECIFIC: try pinGate.open { try slot.requireUser().confirm(pin.pin()) }
+        default: throw Failure(CKR_USER_TYPE_INVALID, "There is no user type \(type).")
+        }
+    }
+
+    package func logOut() throws { try slot.logOut() }
+
+    package func initializePIN(_ pin: Input) throws {
+        try requireReadWrite()
+        try slot.officer().setUserPIN(pin.pin())
+    }
+
+    package func setPIN(old: Input, new: Input) throws {
+        try requireReadWrite()
+        try slot.token.changePIN(slot.role ?? .user, from: old.pin(), to: new.pin())
+    }
+
+    func requireReadWrite() throws {
+        guard isReadWrite else {
+            throw Failure(CKR_SESSION_READ_ONLY, "This changes the token. Open a read-write session.")
+        }
+    }
+}
+
+/// Carries a context-specific login to the one operation that it is for.
+final class PINGate {
+    private var isWanted = false
+    private var confirmation: PINConfirmation?
+
+    func reset(isWanted: Bool) { (self.isWanted, confirmation) = (isWanted, nil) }
+
+    func open(_ confirm: () throws -> PINConfirmation) throws {
+        guard isWanted else { throw Failure(CKR_OPERATION_NOT_INITIALIZED, "No operation is waiting for the PIN.") }
+        confirmation = try confirm()
+    }
+
+    func take() -> PINConfirmation? {
+        isWanted = false
+        return confirmation.take()
+    }
+}

@@ -1,0 +1,184 @@
+/// One token as this process sees it: its sessions, their shared login, and its handles.
+///
+/// Its lock is never held while the store, a device or a person is waited for.
+final class Slot: @unchecked Sendable {
+    private static let profileIDs = [CKP_BASELINE_PROVIDER, CKP_PUBLIC_CERTIFICATES_TOKEN, CKP_HKDF_TLS_TOKEN]
+
+    let token: Token
+    private let lock = ReadWriteLock()
+    private var sessions: Set<CK_SESSION_HANDLE> = []
+    private var readWriteCount = 0
+    private var needsLogin = true
+    /// Who called C_Login.
+    private var currentRole: Role?
+    /// On a token with no PIN, the user's is made when it is first needed, whether or not C_Login was called.
+    private var login: Login?
+    private var table = HandleTable()
+    private var profileHandles: [CK_OBJECT_HANDLE] = []
+
+    init(token: Token) { self.token = token }
+
+    var role: Role? { lock.reading { currentRole } }
+
+    var showsPrivateObjects: Bool { lock.reading { isUser } }
+
+    var sessionCounts: (all: Int, readWrite: Int) { lock.reading { (sessions.count, readWriteCount) } }
+
+    private var isUser: Bool { currentRole == .user || (currentRole == nil && !needsLogin) }
+
+    func attach(_ session: Session, needsLogin: Bool) throws {
+        try lock.writing {
+            guard session.isReadWrite || currentRole != .officer else {
+                throw Failure(CKR_SESSION_READ_WRITE_SO_EXISTS, "The SO is logged in, so a session must be read-write.")
+            }
+            // A program that began with no PIN keeps its access until it closes its sessions, as a login would.
+            if sessions.isEmpty { self.needsLogin = needsLogin }
+            sessions.insert(session.handle)
+            readWriteCount += session.isReadWrite ? 1 : 0
+        }
+    }
+
+    /// Closing the last session logs out.
+    func detach(_ session: Session) {
+        end {
+            sessions.remove(session.handle)
+            readWriteCount -= session.isReadWrite ? 1 : 0
+            let objects = table.removeObjects(of: session.handle)
+            return sessions.isEmpty ? (takeLogin(), objects + table.removePrivateObjects()) : (nil, objects)
+        }
+    }
+
+    func logIn(_ role: Role, pin: PIN?) throws {
+        try lock.reading {
+            try checkMayLogIn(role)
+            guard pin != nil || (role == .user && !needsLogin) else {
+                throw Failure(CKR_ARGUMENTS_BAD, "The PIN is null.")
+            }
+        }
+        let fresh = try token.login(role, pin: pin)
+        try end {
+            try checkMayLogIn(role)
+            guard !sessions.isEmpty else { throw Failure(CKR_SESSION_CLOSED, "The session was closed meanwhile.") }
+            currentRole = role
+            // A login that a token with no PIN has made by itself may have operations under way.
+            guard login?.role != role else { return (nil, []) }
+            return (exchange(&login, with: fresh), role == .officer ? table.removePrivateObjects() : [])
+        }
+    }
+
+    func logOut() throws {
+        guard role != nil else { throw Failure(CKR_USER_NOT_LOGGED_IN, "Nobody is logged in.") }
+        endLogin()
+    }
+
+    func endLogin() { end { (takeLogin(), table.removePrivateObjects()) } }
+
+    func officer() throws -> Login {
+        guard let login = lock.reading({ currentRole == .officer ? login : nil }) else {
+            throw Failure(CKR_USER_NOT_LOGGED_IN, "This needs the SO's login.")
+        }
+        return login
+    }
+
+    /// Nil if the user is not logged in.
+    func user() throws -> Login? {
+        let (isUser, login) = lock.reading { (self.isUser, self.login) }
+        guard isUser, login == nil else { return isUser ? login : nil }
+        let fresh = try token.login(.user, pin: nil)
+        return lock.writing {
+            guard self.isUser, !sessions.isEmpty else { return nil }
+            self.login = self.login ?? fresh
+            return self.login
+        }
+    }
+
+    /// Only where the object needs it, since logging in touches the device.
+    func user(for record: ObjectRecord) throws -> Login? {
+        record.needsLogin(stored: record.number != nil) ? try user() : nil
+    }
+
+    func requireUser() throws -> Login {
+        guard let login = try user() else { throw EnclaveError.loginRequired }
+        return login
+    }
+
+    func resolve(_ handle: CK_OBJECT_HANDLE, else code: CK_RV = CKR_OBJECT_HANDLE_INVALID) throws -> Resolved {
+        guard let object = lock.reading({ table[handle] }) else {
+            throw Failure(code, "There is no object \(handle). Handles of private objects end at logout.")
+        }
+        do {
+            return Resolved(
+                object: object,
+                view: ObjectView(snapshot: try object.live.current(), isToken: object.owner == nil, slot: self))
+        } catch  where error.reason == .keyRemoved {
+            throw Failure(code, Failure(error).sentence)
+        }
+    }
+
+    /// A logout or a close may have come since the object was made. It then gets a handle that has already ended.
+    func register(_ object: Object) -> CK_OBJECT_HANDLE {
+        lock.writing {
+            (isUser || !object.isPrivate) && object.owner.map(sessions.contains) != false
+                ? table.add(object) : Handles.next()
+        }
+    }
+
+    /// Nil if the object has gone out of sight since the search.
+    func handle(for match: Match) -> CK_OBJECT_HANDLE? {
+        switch match {
+        case .handle(let handle):
+            lock.reading { table[handle] == nil ? nil : handle }
+        case .stored(let number, let uniqueID, let isPrivate):
+            lock.writing {
+                isUser || !isPrivate
+                    ? table.add(Object(LiveObject(number: number, uniqueID: uniqueID, in: token), isPrivate: isPrivate))
+                    : nil
+            }
+        }
+    }
+
+    func forget(_ handle: CK_OBJECT_HANDLE) { lock.writing { table.remove(handle) } }
+
+    func sessionObjects() -> [CK_OBJECT_HANDLE] { lock.reading { table.sessionObjects } }
+
+    func profiles() throws -> [CK_OBJECT_HANDLE] {
+        try lock.writing {
+            guard profileHandles.isEmpty else { return profileHandles }
+            let records = try Self.profileIDs.map { id in
+                var record = try ObjectRecord(kind: .data)
+                record.extras[UInt64(CKA_PROFILE_ID)] = Bytes(native: id)
+                return (record: record, isStored: false)
+            }
+            profileHandles = try token.add(records, login: nil).map { table.add(Object($0, isPrivate: false)) }
+            return profileHandles
+        }
+    }
+
+    private func checkMayLogIn(_ role: Role) throws {
+        guard currentRole == nil else {
+            throw Failure(
+                currentRole == role ? CKR_USER_ALREADY_LOGGED_IN : CKR_USER_ANOTHER_ALREADY_LOGGED_IN, "Log out first.")
+        }
+        guard role == .user || readWriteCount == sessions.count else {
+            throw Failure(CKR_SESSION_READ_ONLY_EXISTS, "The SO cannot log in while a read-only session is open.")
+        }
+    }
+
+    private func takeLogin() -> Login? {
+        currentRole = nil
+        return login.take()
+    }
+
+    /// Makes a change under the lock, and afterwards ends the login and the session objects that it gave up.
+    private func end(_ change: () throws -> (Login?, [Object])) rethrows {
+        let (ended, objects, remaining) = try lock.writing {
+            let (ended, objects) = try change()
+            return (ended, objects, login)
+        }
+        ended?.logout()
+        for object in objects {
+            object.live.discard()
+            remaining?.close(object.live)
+        }
+    }
+}

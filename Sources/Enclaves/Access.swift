@@ -1,0 +1,35 @@
+import Primitives
+
+/// What each use of a key needs, besides the login.
+public enum Policy: String, CaseIterable, Sendable {
+    /// Nothing more.
+    case unattended
+    /// A person's approval.
+    case presence
+    /// Any enrolled finger or face.
+    case biometryAny = "biometry-any"
+    /// A finger or face of the set that was enrolled when the key was made.
+    case biometryCurrent = "biometry-current"
+
+    package var isBiometric: Bool { self == .biometryAny || self == .biometryCurrent }
+}
+
+/// The conditions of a key's use, fixed when it is made.
+package struct Access: Equatable, Sendable {
+    package static let pcrNumbers = 0...23
+
+    package var policy: Policy
+    /// How long one approval serves.
+    package var reuseSeconds: Int
+    /// Bit n binds the key to the present value of the TPM's register n.
+    package var pcrs: UInt32
+    /// For `biometry-current`, what `Gatekeeper.enrolment` gave.
+    package var enrolment: Bytes
+
+    package init(policy: Policy = .unattended, reuseSeconds: Int = 0, pcrs: UInt32 = 0, enrolment: Bytes = []) {
+        self.policy = policy
+        self.reuseSeconds = reuseSeconds
+        self.pcrs = pcrs
+        self.enrolment = enrolment
+    }
+}

@@ -1,0 +1,91 @@
+@_exported import Primitives
+
+/// A device that makes private keys and never gives them out. Each instance serves one token, from any thread.
+///
+/// A *credential* is 32 unguessable bytes that the device demands before it uses a blob. The *owner* credential
+/// belongs to the token as a whole.
+package protocol Enclave: AnyObject, Sendable {
+    /// Never touches the device.
+    var algorithms: [KeyAlgorithm] { get }
+    var gatekeeper: any Gatekeeper { get }
+
+    /// What a new token must remember of this device.
+    func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes
+    /// Throws `.foreignDevice` unless this is the device that made the root. Costs no PIN try.
+    func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws
+
+    /// `isGuessable` asks the device to limit wrong credentials, where it can.
+    func seal(_ secret: SecretBytes, credential: SecretBytes, isGuessable: Bool, root: Bytes, owner: SecretBytes) throws
+        -> Bytes
+    /// Nil if the credential is wrong.
+    func unseal(_ blob: Bytes, credential: SecretBytes, root: Bytes) throws -> SecretBytes?
+
+    func generate(_ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes, root: Bytes, owner: SecretBytes)
+        throws -> (publicKey: PublicKey, blob: Bytes)
+    func open(_ key: WrappedKey, root: Bytes) throws -> any EnclaveKey
+
+    /// What its user should know about the state of the device. Throws if it cannot be used.
+    func examine() throws -> [Finding]
+}
+
+/// All that a device needs to use a key again.
+package struct WrappedKey: Sendable {
+    package let publicKey: PublicKey
+    package let blob: Bytes
+    package let credential: SecretBytes
+    package let access: Access
+
+    package init(publicKey: PublicKey, blob: Bytes, credential: SecretBytes, access: Access) {
+        self.publicKey = publicKey
+        self.blob = blob
+        self.credential = credential
+        self.access = access
+    }
+}
+
+/// An opened key. The caller has checked that the operation suits its algorithm, and has got any approval.
+package protocol EnclaveKey: AnyObject, Sendable {
+    /// ECDSA over exactly 32 bytes, as r‖s.
+    func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes
+    func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes
+    func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes
+    func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes
+    /// Throws what a use would, as far as can be told with no prompt.
+    func check() throws
+}
+
+/// One result of a check-up.
+package struct Finding: Sendable {
+    package enum Level: String, Sendable {
+        case ok, warning, problem
+    }
+
+    package let level: Level
+    package let topic: String
+    package let text: String
+
+    package init(_ level: Level, _ topic: String, _ text: String) {
+        self.level = level
+        self.topic = topic
+        self.text = text
+    }
+}
+
+extension EnclaveError {
+    /// `cause` is a sentence with no full stop.
+    package static func foreignDevice(_ cause: String) -> EnclaveError {
+        EnclaveError(
+            .foreignDevice,
+            "\(cause), so its keys cannot be used here. To start again, run `enclavectl init --replace`, which sets "
+                + "the old data aside.")
+    }
+
+    package static let keyDamaged = EnclaveError(
+        .keyDamaged,
+        "The key's record is damaged or was altered. Restore tokens.db from a backup, or delete the key and "
+            + "generate another.")
+
+    package static let rootDamaged = EnclaveError(
+        .storeDamaged,
+        "The token's record is damaged. Restore tokens.db from a backup, or run `enclavectl init --replace`.")
+}

@@ -1,0 +1,93 @@
+import Primitives
+
+#if os(Linux)
+/// fprintd's default reader, and this account's fingers on it.
+struct FingerprintReader {
+    private static let service = "net.reactivated.Fprint"
+    private static let interface = "\(service).Device"
+    private static let tries = 3
+
+    private let bus: SystemBus
+    /// The connection that answered for fprintd. Only its signals count.
+    private let owner: String
+    private let path: String
+    let hasFingers: Bool
+    /// The reader's name, then the fingers' names in order.
+    let enrolment: Bytes
+
+    init(settings: Settings) throws {
+        do {
+            let bus = try SystemBus(settings: settings)
+            let reply = try bus.call(
+                Self.service, "/net/reactivated/Fprint/Manager", "\(Self.service).Manager", "GetDefaultDevice")
+            guard let owner = reply.sender, let path = reply.text("o") else {
+                throw SystemBus.Failure(name: "", message: "fprintd named no reader")
+            }
+            let name = try bus.call(owner, path, "org.freedesktop.DBus.Properties", "Get", [Self.interface, "name"])
+                .texts(in: "v")
+            var fingers: [String] = []
+            do {
+                // To fprintd the empty user name is the caller's own.
+                fingers = try bus.call(owner, path, Self.interface, "ListEnrolledFingers", [""]).texts(in: "a")
+            } catch let failure as SystemBus.Failure where failure.name.hasSuffix(".NoEnrolledPrints") {}
+            (self.bus, self.owner, self.path, hasFingers) = (bus, owner, path, !fingers.isEmpty)
+            enrolment = Fields.join(([name.joined()] + fingers.sorted()).map { Bytes($0.utf8) })
+        } catch let failure as SystemBus.Failure {
+            throw Self.explain(failure)
+        }
+    }
+
+    /// Returns only if an enrolled finger matches.
+    func verify(until deadline: Double) throws {
+        do {
+            try bus.subscribe(to: "type='signal',sender='\(owner)',path='\(path)',member='VerifyStatus'")
+            try bus.call(owner, path, Self.interface, "Claim", [""])
+            defer { _ = try? bus.call(owner, path, Self.interface, "Release") }
+            for _ in 1...Self.tries where try scan(until: deadline) { return }
+            throw EnclaveError(
+                .refused, "The use of the key was refused: no finger matched in \(Self.tries) tries. Try again.")
+        } catch let failure as SystemBus.Failure {
+            throw Self.explain(failure)
+        }
+    }
+
+    private func scan(until deadline: Double) throws -> Bool {
+        try bus.call(owner, path, Self.interface, "VerifyStart", ["any"])
+        defer { _ = try? bus.call(owner, path, Self.interface, "VerifyStop") }
+        while let message = try bus.nextMessage(until: deadline) {
+            guard message.isSignal(Self.interface, "VerifyStatus"), message.sender == owner,
+                let result = message.text(),
+                message.flag()
+            else { continue }
+            if result == "verify-match" || result == "verify-no-match" { return result == "verify-match" }
+            throw SystemBus.Failure(name: "", message: "the reader reported \(result)")
+        }
+        throw EnclaveError.timedOut
+    }
+
+    private static func explain(_ failure: SystemBus.Failure) -> EnclaveError {
+        guard failure.name.hasSuffix(".PermissionDenied") else {
+            return EnclaveError(
+                .biometryUnavailable,
+                "No fingerprint can be read now (\(failure.message.printable)). Check the reader and fprintd, and try again."
+            )
+        }
+        return EnclaveError(
+            .biometryLockedOut,
+            "This session is locked out of the fingerprint reader. Try again from the active local session.")
+    }
+}
+#else
+/// fprintd is Linux's. On a Mac, only the apple back end reads fingers.
+struct FingerprintReader {
+    let hasFingers = false
+    let enrolment: Bytes = []
+
+    init(settings: Settings) throws { try verify(until: 0) }
+
+    func verify(until deadline: Double) throws {
+        throw EnclaveError(
+            .biometryUnavailable, "On a Mac, biometry needs the apple back end. Make the token with that.")
+    }
+}
+#endif

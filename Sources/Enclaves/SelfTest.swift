@@ -1,0 +1,82 @@
+import Primitives
+
+/// The contract of an enclave, checked against libcrypto with throw-away keys. It stores nothing, asks nobody, and
+/// gives the device no wrong credential.
+package struct SelfTest {
+    private let enclave: any Enclave
+    private let root: Bytes
+    private let (deviceKey, owner): (SecretBytes, SecretBytes)
+
+    package init(_ enclave: any Enclave) throws {
+        self.enclave = enclave
+        (deviceKey, owner) = (try SecretBytes(randomCount: 32), try SecretBytes(randomCount: 32))
+        root = try enclave.makeRoot(deviceKey: deviceKey, owner: owner)
+    }
+
+    package func run() -> [Finding] {
+        [check("recognise the device", recognisesDevice), check("seal and unseal", unseals)]
+            + enclave.algorithms.flatMap { algorithm in
+                switch algorithm.family {
+                case .ellipticCurve: [check("p256 signature", signsDigests), check("p256 key agreement", agrees)]
+                case .mlDSA: [check("\(algorithm.rawValue) signature") { try signsMessages(algorithm) }]
+                case .mlKEM: [check("\(algorithm.rawValue) decapsulation") { try decapsulates(algorithm) }]
+                }
+            }
+    }
+
+    private func check(_ name: String, _ holds: () throws -> Bool) -> Finding {
+        let topic = "self-test: \(name)"
+        do {
+            return try holds()
+                ? Finding(.ok, topic, "Passed.")
+                : Finding(.problem, topic, "The result was wrong. Do not use this device.")
+        } catch {
+            return Finding(.problem, topic, "\(error)")
+        }
+    }
+
+    private func recognisesDevice() throws -> Bool {
+        try enclave.checkRoot(root, deviceKey: deviceKey)
+        return true
+    }
+
+    private func unseals() throws -> Bool {
+        let (secret, credential) = (try SecretBytes(randomCount: 32), try SecretBytes(randomCount: 32))
+        let blob = try enclave.seal(secret, credential: credential, isGuessable: false, root: root, owner: owner)
+        return try enclave.unseal(blob, credential: credential, root: root)?.constantTimeEquals(secret) == true
+    }
+
+    private func signsDigests() throws -> Bool {
+        let (key, publicKey) = try makeKey(.p256)
+        return try [Random.bytes(32), [0] + Random.bytes(31), Bytes(repeating: 0xFF, count: 32)].allSatisfy {
+            try publicKey.isValidSignature(key.sign(digest: $0, approval: nil), digest: $0)
+        }
+    }
+
+    private func agrees() throws -> Bool {
+        let ((key, publicKey), peer) = (try makeKey(.p256), try SoftwareKeyPair(generating: .p256))
+        return try key.agree(with: peer.publicKey, approval: nil).constantTimeEquals(peer.agree(with: publicKey))
+    }
+
+    private func signsMessages(_ algorithm: KeyAlgorithm) throws -> Bool {
+        let ((key, publicKey), options) = (try makeKey(algorithm), SigningOptions(context: try Random.bytes(8)))
+        return try Random.bytes(100).withUnsafeBytes {
+            try publicKey.isValidSignature(
+                key.sign(message: $0, options: options, approval: nil), message: $0, options: options)
+        }
+    }
+
+    private func decapsulates(_ algorithm: KeyAlgorithm) throws -> Bool {
+        let (key, publicKey) = try makeKey(algorithm)
+        let (ciphertext, secret) = try publicKey.encapsulate()
+        return try key.decapsulate(ciphertext, approval: nil).constantTimeEquals(secret)
+    }
+
+    private func makeKey(_ algorithm: KeyAlgorithm) throws -> (any EnclaveKey, PublicKey) {
+        let credential = try SecretBytes(randomCount: 32)
+        let (publicKey, blob) = try enclave.generate(
+            algorithm, access: Access(), credential: credential, root: root, owner: owner)
+        let wrapped = WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access())
+        return (try enclave.open(wrapped, root: root), publicKey)
+    }
+}

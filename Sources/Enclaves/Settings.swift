@@ -1,0 +1,50 @@
+import Primitives
+
+/// All that the product takes from its surroundings, read once.
+package struct Settings: Sendable {
+    package var environment: [String: String]
+    package var promptSeconds = 30
+    package var machineID: @Sendable () throws -> Bytes? = { try Host.machineID() }
+    #if os(macOS)
+    package var appleDevice: (any AppleDevice)? = CryptoKitDevice()
+    #else
+    package var appleDevice: (any AppleDevice)?
+    #endif
+
+    package init(environment: [String: String] = Host.environment) { self.environment = environment }
+
+    /// An empty variable counts as unset.
+    package subscript(name: String) -> String? { environment[name].flatMap { $0.isEmpty ? nil : $0 } }
+
+    /// The store's folder as an absolute path, since the host may change its directory.
+    package func home() throws -> String {
+        guard let home = self["ENCLAVE_PKCS11_HOME"] ?? Host.dataHome(in: environment).map({ "\($0)/\(Product.name)" })
+        else {
+            throw EnclaveError(.notFound, "This account has no home folder. Set ENCLAVE_PKCS11_HOME.")
+        }
+        if home.hasPrefix("/") { return home }
+        guard let folder = Paths.resolved(".") else { throw EnclaveError.system("find the current folder") }
+        return "\(folder)/\(home)"
+    }
+
+    package func tcti(recorded: String = "") -> String {
+        self["ENCLAVE_PKCS11_TCTI"] ?? (recorded.isEmpty ? "device:/dev/tpmrm0" : recorded)
+    }
+
+    /// The back end for a new token. `name` overrides the variable.
+    package func backend(named name: String? = nil) throws -> Backend {
+        let name = name ?? self["ENCLAVE_PKCS11_BACKEND"] ?? "auto"
+        if let backend = Backend(rawValue: name) { return backend }
+        guard name == "auto" else {
+            throw EnclaveError(.invalidInput, "\(name.quoted) is not a back end. Choose auto, apple, tpm or software.")
+        }
+        // Hardware counts even if it cannot be used: that must be an error, not a silent step down to software.
+        return appleDevice?.isAvailable == true ? .apple : hasTPM ? .tpm : .software
+    }
+
+    private var hasTPM: Bool {
+        if self["ENCLAVE_PKCS11_TCTI"] != nil || access("/dev/tpmrm0", F_OK) == 0 { return true }
+        guard access("/dev/tpm0", F_OK) == 0 else { return false }
+        return (try? File("/sys/class/tpm/tpm0/tpm_version_major", O_RDONLY).read(upTo: 1, at: 0)) == Bytes("2".utf8)
+    }
+}

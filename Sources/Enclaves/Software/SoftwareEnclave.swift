@@ -1,0 +1,83 @@
+import Primitives
+
+/// An enclave for machines with no hardware. Its blobs open only with their credential and this machine's id.
+package final class SoftwareEnclave: Enclave {
+    private let settings: Settings
+
+    init(settings: Settings) { self.settings = settings }
+
+    package var algorithms: [KeyAlgorithm] { KeyAlgorithm.allCases.filter(\.isInLibcrypto) }
+
+    package var gatekeeper: any Gatekeeper { DesktopGatekeeper(settings: settings) }
+
+    /// A keyed digest of the machine id; empty on a machine that has none, and then the token never looks for one.
+    package func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes {
+        try settings.machineID().map { try Hash.sha256.authenticate($0, key: deviceKey) } ?? []
+    }
+
+    package func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws {
+        guard try root.isEmpty || Hash.sha256.authenticate(machineID(for: root), key: deviceKey) == root else {
+            throw EnclaveError.foreignDevice("This token was made on another device")
+        }
+    }
+
+    package func seal(
+        _ secret: SecretBytes, credential: SecretBytes, isGuessable: Bool, root: Bytes, owner: SecretBytes
+    )
+        throws -> Bytes
+    {
+        try SecretBox.seal(secret, key: wrappingKey(credential, root: root))
+    }
+
+    package func unseal(_ blob: Bytes, credential: SecretBytes, root: Bytes) throws -> SecretBytes? {
+        try SecretBox.open(blob, key: wrappingKey(credential, root: root))
+    }
+
+    package func generate(
+        _ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes, root: Bytes, owner: SecretBytes
+    )
+        throws -> (publicKey: PublicKey, blob: Bytes)
+    {
+        let pair = try SoftwareKeyPair(generating: algorithm)
+        return (pair.publicKey, try SecretBox.seal(pair.exportSecret(), key: wrappingKey(credential, root: root)))
+    }
+
+    package func open(_ key: WrappedKey, root: Bytes) throws -> any EnclaveKey {
+        guard let secret = try unseal(key.blob, credential: key.credential, root: root) else {
+            throw EnclaveError.keyDamaged
+        }
+        return try SoftwareKeyPair(secret: secret, publicKey: key.publicKey)
+    }
+
+    package func examine() throws -> [Finding] {
+        guard try settings.machineID() == nil else {
+            return [Finding(.ok, "machine id", "New tokens are bound to it.")]
+        }
+        let text =
+            "This machine has none, so a new token is bound to the store's device secret alone, and a copy of the "
+            + "store works anywhere. Run systemd-machine-id-setup before making one."
+        return [Finding(.warning, "machine id", text)]
+    }
+
+    private func machineID(for root: Bytes) throws -> Bytes { root.isEmpty ? [] : try settings.machineID() ?? [] }
+
+    private func wrappingKey(_ credential: SecretBytes, root: Bytes) throws -> SecretBytes {
+        try KeyDerivation.subkey(of: credential, for: "software enclave", salt: machineID(for: root))
+    }
+}
+
+extension SoftwareKeyPair: EnclaveKey {
+    package func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes { try sign(digest: digest) }
+
+    package func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes {
+        try sign(message: message, options: options)
+    }
+
+    package func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes { try agree(with: peer) }
+
+    package func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes {
+        try decapsulate(ciphertext)
+    }
+
+    package func check() {}
+}

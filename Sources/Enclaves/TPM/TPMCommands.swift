@@ -1,0 +1,155 @@
+#if os(Linux)
+import CTSS2
+import Primitives
+
+/// An object as it rests outside the TPM: its marshalled public area, and its private part under the storage root.
+struct TPMObject {
+    let publicArea: Bytes
+    let privatePart: Bytes
+
+    var blob: Bytes { Fields.join([publicArea, privatePart]) }
+}
+
+extension TPMObject {
+    init(blob: Bytes) throws {
+        guard let fields = Fields.split(blob), fields.count == 2 else { throw EnclaveError.rootDamaged }
+        self.init(publicArea: fields[0], privatePart: fields[1])
+    }
+}
+
+extension TPMConnection {
+    /// The parameter of a command that holds a secret, and so is encrypted on the bus.
+    enum Secret: TPMA_SESSION {
+        case nothing = 0x00
+        case request = 0x20
+        case response = 0x40
+    }
+
+    func createPrimary(_ template: TPM2B_PUBLIC, in hierarchy: UInt32) throws -> (handle: ESYS_TR, area: TPM2B_PUBLIC) {
+        var (template, sensitive, outside, pcrs) = (
+            template, TPM2B_SENSITIVE_CREATE(), TPM2B_DATA(), TPML_PCR_SELECTION()
+        )
+        var area: UnsafeMutablePointer<TPM2B_PUBLIC>?
+        let made = try handle {
+            tss.Esys_CreatePrimary(
+                context, hierarchy, Self.password, Self.none, Self.none, &sensitive, &template, &outside, &pcrs, &$0,
+                &area,
+                nil, nil, nil)
+        }
+        return (made, try take(area))
+    }
+
+    /// A session's key comes from the credential of the object that it is bound to, or else from a salt.
+    ///
+    /// A salt needs tpm2-tss to make an EC key in the host's libcrypto, which fails under OpenSSL's pkcs11 ENGINE.
+    func startSession(boundTo bound: ESYS_TR = none, saltedBy salt: ESYS_TR = none, type: TPM2_SE = TPM2_SE_HMAC) throws
+        -> ESYS_TR
+    {
+        var cipher = TPMT_SYM_DEF(algorithm: TPM2_ALG_AES, keyBits: .init(aes: 128), mode: .init(aes: TPM2_ALG_CFB))
+        return try handle {
+            tss.Esys_StartAuthSession(
+                context, salt, bound, Self.none, Self.none, Self.none, nil, type, &cipher, TPM2_ALG_SHA256, &$0)
+        }
+    }
+
+    func use(_ session: ESYS_TR, hiding secret: Secret) throws {
+        let continueSession: TPMA_SESSION = 0x01
+        try check(tss.Esys_TRSess_SetAttributes(context, session, continueSession | secret.rawValue, 0xFF))
+    }
+
+    func create(
+        _ template: TPM2B_PUBLIC, data: some ByteSource, credential: SecretBytes, parent: ESYS_TR, session: ESYS_TR
+    )
+        throws -> TPMObject
+    {
+        var (template, sensitive, outside, pcrs) = (
+            template, TPM2B_SENSITIVE_CREATE(), TPM2B_DATA(), TPML_PCR_SELECTION()
+        )
+        sensitive.sensitive = TPMS_SENSITIVE_CREATE(
+            userAuth: try TPM2B_AUTH(credential), data: try TPM2B_SENSITIVE_DATA(data))
+        try use(session, hiding: .request)
+        var area: UnsafeMutablePointer<TPM2B_PUBLIC>?
+        let privatePart = try result {
+            tss.Esys_Create(
+                context, parent, session, Self.none, Self.none, &sensitive, &template, &outside, &pcrs, &$0, &area, nil,
+                nil, nil)
+        }
+        return TPMObject(publicArea: try marshal(take(area)), privatePart: privatePart.bytes)
+    }
+
+    func load(_ object: TPMObject, credential: SecretBytes, parent: ESYS_TR) throws -> ESYS_TR {
+        var (area, privatePart) = (try unmarshal(object.publicArea), try TPM2B_PRIVATE(object.privatePart))
+        let loaded = try handle {
+            tss.Esys_Load(context, parent, Self.password, Self.none, Self.none, &privatePart, &area, &$0)
+        }
+        try setCredential(credential, for: loaded)
+        return loaded
+    }
+
+    func unseal(_ object: ESYS_TR) throws -> SecretBytes {
+        let session = try startSession(boundTo: object)
+        try use(session, hiding: .response)
+        defer { scrubResponse() }
+        return try result { tss.Esys_Unseal(context, object, session, Self.none, Self.none, &$0) }.secret()
+    }
+
+    func sign(digest: Bytes, key: ESYS_TR, session: ESYS_TR) throws -> Bytes {
+        var (digest, scheme, ticket) = (try TPM2B_DIGEST(digest), TPMT_SIG_SCHEME(), TPMT_TK_HASHCHECK())
+        (scheme.scheme, scheme.details.ecdsa.hashAlg) = (TPM2_ALG_ECDSA, TPM2_ALG_SHA256)
+        (ticket.tag, ticket.hierarchy) = (TPM2_ST_HASHCHECK, TPM2_RH_NULL)
+        try use(session, hiding: .nothing)
+        let made = try result {
+            tss.Esys_Sign(context, key, session, Self.none, Self.none, &digest, &scheme, &ticket, &$0)
+        }
+        return try joinedScalars(made.signature.ecdsa.signatureR, made.signature.ecdsa.signatureS)
+    }
+
+    func agree(with peer: PublicKey, key: ESYS_TR, session: ESYS_TR) throws -> SecretBytes {
+        var point = TPM2B_ECC_POINT()
+        point.point.x = try TPM2B_ECC_PARAMETER(peer.rawRepresentation[1..<33])
+        point.point.y = try TPM2B_ECC_PARAMETER(peer.rawRepresentation[33...])
+        try use(session, hiding: .response)
+        defer { scrubResponse() }
+        let x = try result { tss.Esys_ECDH_ZGen(context, key, session, Self.none, Self.none, &point, &$0) }.point.x
+            .secret()
+        return try SecretBytes(joining: Bytes(repeating: 0, count: 32), x).suffix(32)
+    }
+
+    /// Runs the policy of a key that is bound to the boot state: these registers as they are now, and the credential.
+    func assertBootState(pcrs: UInt32, in session: ESYS_TR) throws {
+        var (selection, current) = (TPMTemplates.selection(pcrs: pcrs), TPM2B_DIGEST())
+        try check(tss.Esys_PolicyPCR(context, session, Self.none, Self.none, Self.none, &current, &selection))
+        try check(tss.Esys_PolicyAuthValue(context, session, Self.none, Self.none, Self.none))
+    }
+
+    /// The digest of that policy.
+    func bootPolicy(pcrs: UInt32) throws -> Bytes {
+        // The TPM would silently leave out a bank that is switched off, and bind the key to nothing.
+        var selection = TPMTemplates.selection(pcrs: pcrs)
+        let values = try result {
+            tss.Esys_PCR_Read(context, Self.none, Self.none, Self.none, &selection, nil, nil, &$0)
+        }
+        guard values.count > 0 else {
+            throw EnclaveError(.unsupported, "This TPM keeps no SHA-256 registers. Enable that bank in the firmware.")
+        }
+        let trial = try startSession(type: TPM2_SE_TRIAL)
+        try assertBootState(pcrs: pcrs, in: trial)
+        return try result { tss.Esys_PolicyGetDigest(context, trial, Self.none, Self.none, Self.none, &$0) }.bytes
+    }
+
+    func marshal(_ area: TPM2B_PUBLIC) throws -> Bytes {
+        var (area, length) = (area, 0)
+        var bytes = Bytes(repeating: 0, count: MemoryLayout<TPM2B_PUBLIC>.size)
+        try check(tss.Tss2_MU_TPM2B_PUBLIC_Marshal(&area, &bytes, bytes.count, &length))
+        return Bytes(bytes.prefix(length))
+    }
+
+    func unmarshal(_ bytes: Bytes) throws -> TPM2B_PUBLIC {
+        var area = TPM2B_PUBLIC()
+        guard tss.Tss2_MU_TPM2B_PUBLIC_Unmarshal(bytes, bytes.count, nil, &area) == 0 else {
+            throw EnclaveError.rootDamaged
+        }
+        return area
+    }
+}
+#endif

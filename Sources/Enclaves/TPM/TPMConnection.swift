@@ -1,0 +1,122 @@
+#if os(Linux)
+import CTSS2
+import Primitives
+
+/// One ESAPI context, and the handles that it has loaded. It serves one thread at a time, in one process.
+final class TPMConnection {
+    static let library: EP_TSS2? = {
+        // tpm2-tss prints each error on the host's stderr, and has no other switch.
+        setenv("TSS2_LOG", "all+NONE", 0)
+        let files = ["esys.so.0", "sys.so.1", "mu.so.0", "rc.so.0", "tctildr.so.0"].map { "libtss2-\($0)" }
+        return DynamicLibrary.load(files: files, names: ep_tss2_names())
+    }()
+
+    static let none = ESYS_TR(ESYS_TR_NONE)
+    static let password = ESYS_TR(ESYS_TR_PASSWORD)
+
+    let tss: EP_TSS2
+    private(set) var context: OpaquePointer?
+    private var tcti: OpaquePointer?
+    /// In the order of loading.
+    private var loaded: [ESYS_TR] = []
+
+    init(_ address: TPMAddress) throws {
+        try address.checkDevice()
+        guard let tss = Self.library else {
+            throw EnclaveError(
+                .deviceUnavailable,
+                "The TPM needs tpm2-tss, which is not installed. Install it (Debian: the tpm2-tools package brings it)."
+            )
+        }
+        self.tss = tss
+        try check(tss.Tss2_TctiLdr_Initialize(address.text, &tcti))
+        if address.kind == "device", let tcti { ep_tcti_close_on_exec(tcti) }
+        try check(tss.Esys_Initialize(&context, tcti, nil))
+    }
+
+    deinit {
+        flush(keeping: [])
+        if context != nil { tss.Esys_Finalize(&context) }
+        if tcti != nil { tss.Tss2_TctiLdr_Finalize(&tcti) }
+    }
+
+    func check(_ response: TSS2_RC) throws { if response != 0 { throw TPMFailure(response: response) } }
+
+    /// The one structure that a command returns. ESAPI's own copy is zeroed.
+    func result<Value>(_ command: (inout UnsafeMutablePointer<Value>?) -> TSS2_RC) throws -> Value {
+        var pointer: UnsafeMutablePointer<Value>?
+        try check(command(&pointer))
+        return try take(pointer)
+    }
+
+    func take<Value>(_ pointer: UnsafeMutablePointer<Value>?) throws -> Value {
+        guard let pointer else { throw EnclaveError(.deviceUnavailable, "The TPM gave no result. Try again.") }
+        defer {
+            ep_zero(pointer, MemoryLayout<Value>.size)
+            tss.Esys_Free(pointer)
+        }
+        return pointer.pointee
+    }
+
+    /// The handle that a command loads. It is flushed in due course.
+    func handle(_ command: (inout ESYS_TR) -> TSS2_RC) throws -> ESYS_TR {
+        var handle = Self.none
+        try check(command(&handle))
+        loaded.append(handle)
+        return handle
+    }
+
+    /// Frees the TPM's slots. A handle that cannot be flushed has gone with a restart or with the connection.
+    func flush(keeping kept: [ESYS_TR]) {
+        for var handle in loaded.reversed() where !kept.contains(handle) {
+            // ESAPI frees its record of the credential without zeroing it.
+            try? setCredential(Bytes(repeating: 0, count: 32), for: handle)
+            if tss.Esys_FlushContext(context, handle) != 0 { _ = tss.Esys_TR_Close(context, &handle) }
+        }
+        loaded.removeAll { !kept.contains($0) }
+    }
+
+    func setCredential(_ credential: some ByteSource, for handle: ESYS_TR) throws {
+        var value = try TPM2B_AUTH(credential)
+        try check(tss.Esys_TR_SetAuth(context, handle, &value))
+    }
+
+    /// Overwrites the buffer in which the last response was decrypted, by preparing a command that is never sent.
+    func scrubResponse() {
+        var system: OpaquePointer?
+        var zeros = TPM2B_MAX_BUFFER()
+        zeros.size = 512
+        guard tss.Esys_GetSysContext(context, &system) == 0 else { return }
+        _ = tss.Tss2_Sys_Hash_Prepare(system, &zeros, TPM2_ALG_SHA256, TPM2_RH_NULL)
+    }
+
+    /// A handle that the TPM already has, such as a persistent key or an NV index. Nil if it has not.
+    func existing(_ address: TPM2_HANDLE) throws -> ESYS_TR? {
+        var handle = Self.none
+        let response = tss.Esys_TR_FromTPMPublic(context, address, Self.none, Self.none, Self.none, &handle)
+        if TPMFailure(response: response).code == .handle { return nil }
+        try check(response)
+        return handle
+    }
+
+    func name(of handle: ESYS_TR) throws -> Bytes { try result { tss.Esys_TR_GetName(context, handle, &$0) }.bytes }
+
+    func capability(_ kind: TPM2_CAP, from first: UInt32, count: UInt32) throws -> TPMU_CAPABILITIES {
+        try result { tss.Esys_GetCapability(context, Self.none, Self.none, Self.none, kind, first, count, nil, &$0) }
+            .data
+    }
+
+    /// Flushes what killed processes left behind. Only for a TPM with no resource manager, under its lock.
+    func sweep() throws {
+        flush(keeping: [])
+        for first: UInt32 in [0x8000_0000, 0x0200_0000] {  // transient objects, loaded sessions
+            let list = try capability(TPM2_CAP_HANDLES, from: first, count: 64).handles
+            let addresses = withUnsafeBytes(of: list.handle) {
+                Array($0.assumingMemoryBound(to: UInt32.self).prefix(Int(list.count)))
+            }
+            loaded += try addresses.compactMap(existing)
+        }
+        flush(keeping: [])
+    }
+}
+#endif

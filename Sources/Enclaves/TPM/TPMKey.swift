@@ -1,0 +1,67 @@
+#if os(Linux)
+import CTSS2
+import Primitives
+
+final class TPMKey: EnclaveKey {
+    let object: TPMObject
+    let device: TPMDevice
+    private let credential: SecretBytes
+    private let pcrs: UInt32
+    private let rootName: Bytes
+
+    init(_ key: WrappedKey, rootName: Bytes, device: TPMDevice) throws {
+        object = try TPMObject(blob: key.blob)
+        credential = try SecretBytes(copying: key.credential)
+        pcrs = key.access.pcrs
+        self.rootName = rootName
+        self.device = device
+    }
+
+    deinit { device.forget(ObjectIdentifier(self)) }
+
+    func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes {
+        try use { try $0.sign(digest: digest, key: $1, session: $2) }
+    }
+
+    func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes {
+        try use { try $0.agree(with: peer, key: $1, session: $2) }
+    }
+
+    func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes {
+        throw Self.onlyP256
+    }
+
+    func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes { throw Self.onlyP256 }
+
+    func check() throws {
+        try device.perform { workspace in
+            _ = try load(in: workspace)
+            let policy = try workspace.connection.unmarshal(object.publicArea).publicArea.authPolicy.bytes
+            if pcrs != 0, try workspace.connection.bootPolicy(pcrs: pcrs) != policy {
+                throw TPMFailure.bootStateChanged
+            }
+        }
+    }
+
+    func load(in workspace: TPMDevice.Workspace) throws -> ESYS_TR {
+        try workspace.connection.load(object, credential: credential, parent: workspace.storageRoot(named: rootName))
+    }
+
+    private func use<Result>(_ command: (TPMConnection, _ key: ESYS_TR, _ session: ESYS_TR) throws -> Result) throws
+        -> Result
+    {
+        try device.perform(for: ObjectIdentifier(self)) { workspace in
+            let tpm = workspace.connection
+            let handle = try workspace.warmKey?.handle ?? load(in: workspace)
+            let session =
+                try workspace.warmKey?.session
+                ?? tpm.startSession(boundTo: handle, type: pcrs == 0 ? TPM2_SE_HMAC : TPM2_SE_POLICY)
+            workspace.warmKey = (ObjectIdentifier(self), handle, session)
+            if pcrs != 0 { try tpm.assertBootState(pcrs: pcrs, in: session) }
+            return try command(tpm, handle, session)
+        }
+    }
+
+    private static let onlyP256 = EnclaveError(.unsupported, "A TPM 2.0 has no post-quantum keys. Use a P-256 key.")
+}
+#endif

@@ -1,0 +1,67 @@
+import CLibcrypto
+
+extension PublicKey {
+    static let sshType = "ecdsa-sha2-nistp256"
+    static let sshCurve = "nistp256"
+
+    /// The X.509 SubjectPublicKeyInfo.
+    public func derRepresentation() throws -> [UInt8] {
+        try Libcrypto.call {
+            let info = try Owned(X509_PUBKEY_new_ex(Libcrypto.context, Libcrypto.properties), free: X509_PUBKEY_free)
+            try fill(info.pointer)
+            return try Libcrypto.encode { i2d_X509_PUBKEY(info.pointer, $0) }
+        }
+    }
+
+    public func pemRepresentation() throws -> String { PEM(label: "PUBLIC KEY", der: try derRepresentation()).text }
+
+    /// A line for `authorized_keys`, with no line end. Nil for a key that ssh has no form for.
+    public func sshLine(comment: String) -> String? {
+        guard algorithm == .p256 else { return nil }
+        let blob = Fields.join([Bytes(Self.sshType.utf8), Bytes(Self.sshCurve.utf8), rawRepresentation])
+        return "\(Self.sshType) \(Base64.encode(blob))" + (comment.isEmpty ? "" : " \(comment.printable)")
+    }
+
+    /// Writes the key into an X509_PUBKEY. This works for algorithms that this libcrypto cannot run.
+    func fill(_ info: OpaquePointer?) throws {
+        let identifier = OBJ_txt2obj(algorithm.objectIdentifier, 1)
+        let curve = algorithm == .p256 ? UnsafeMutableRawPointer(OBJ_nid2obj(NID_X9_62_prime256v1)) : nil
+        let bits = try Libcrypto.require(
+            CRYPTO_memdup(rawRepresentation, rawRepresentation.count, nil, 0), "copy a key")
+        let result = X509_PUBKEY_set0_param(
+            info, identifier, curve == nil ? V_ASN1_UNDEF : V_ASN1_OBJECT, curve,
+            bits.assumingMemoryBound(to: UInt8.self), Int32(rawRepresentation.count))
+        try Libcrypto.check(result, "encode a key")
+    }
+
+    /// Reads an X509_PUBKEY.
+    init(info: OpaquePointer?) throws {
+        var (identifier, bits, length): (OpaquePointer?, UnsafePointer<UInt8>?, Int32) = (nil, nil, 0)
+        var parameters: UnsafeMutablePointer<X509_ALGOR>?
+        try Libcrypto.check(X509_PUBKEY_get0_param(&identifier, &bits, &length, &parameters, info), "read a key")
+        let number = Self.name(of: identifier, numeric: true)
+        guard let algorithm = KeyAlgorithm.allCases.first(where: { $0.objectIdentifier == number }) else {
+            throw Self.unsupported(Self.name(of: identifier, numeric: false))
+        }
+        if algorithm == .p256 {
+            var (type, value): (Int32, UnsafeRawPointer?) = (0, nil)
+            X509_ALGOR_get0(nil, &type, &value, parameters)
+            guard type == V_ASN1_OBJECT else { throw Self.unsupported("a curve with no name") }
+            guard OBJ_obj2nid(OpaquePointer(value)) == NID_X9_62_prime256v1 else {
+                throw Self.unsupported(Self.name(of: OpaquePointer(value), numeric: false))
+            }
+        }
+        try self.init(algorithm: algorithm, rawRepresentation: Bytes(RawBytes(start: bits, count: Int(length))))
+    }
+
+    static func unsupported(_ type: String) -> EnclaveError {
+        EnclaveError(
+            .unsupported, "Its key is of type \(type.quoted). Only P-256, ML-DSA and ML-KEM keys are supported.")
+    }
+
+    private static func name(of identifier: OpaquePointer?, numeric: Bool) -> String {
+        var text = Bytes(repeating: 0, count: 128)
+        OBJ_obj2txt(&text, Int32(text.count), identifier, numeric ? 1 : 0)
+        return text.prefix { $0 != 0 }.text
+    }
+}

@@ -1,0 +1,65 @@
+import Enclaves
+import Formats
+
+/// A private key in a token, as it was when it was looked up. It holds nothing secret.
+public struct Key: Sendable {
+    let object: LiveObject
+    let record: ObjectRecord
+
+    init(_ record: ObjectRecord, in token: Token) {
+        object = LiveObject(record, in: token)
+        self.record = record
+    }
+
+    public var token: Token { object.token }
+
+    /// Its CKA_LABEL. Keys made by some tools have none.
+    public var name: String { record.label.text }
+
+    /// Its CKA_ID.
+    public var id: [UInt8] { record.id }
+
+    public var policy: Policy { record.access.policy }
+
+    public var reuseSeconds: Int { record.access.reuseSeconds }
+
+    /// The TPM registers that it is bound to.
+    public var pcrs: [Int] { Access.pcrNumbers.filter { record.access.pcrs >> $0 & 1 == 1 } }
+
+    /// The `pkcs11:` URI of the private key.
+    public var uri: String {
+        let names = ["token": token.labelBytes, "object": record.label, "id": record.id, "type": Bytes("private".utf8)]
+        // With a name, the id is left out, so that the URI follows the name to a successor.
+        return PKCS11URI(names.filter { !$1.isEmpty && ($0 != "id" || record.label.isEmpty) }).text
+    }
+
+    /// A URI that tells it from other keys of the same name.
+    package var exactURI: String {
+        PKCS11URI(["token": token.labelBytes, "id": record.id, "object": record.label]).text
+    }
+
+    public func publicKey() throws -> PublicKey { try record.publicKey() }
+
+    /// Throws what a use would, as far as can be told with no login and no prompt.
+    package func checkWithoutLogin() throws {
+        try token.checkDevice()
+        let (enclave, algorithm) = (try token.enclave(), try publicKey().algorithm)
+        if record.flags.contains(.invalidated) { throw EnclaveError.keyInvalidated }
+        try enclave.require(algorithm, backend: token.backend())
+        if policy != .unattended { try enclave.gatekeeper.check(record.access) }
+    }
+}
+
+extension Enclave {
+    func require(_ algorithm: KeyAlgorithm, backend: Backend) throws {
+        guard !algorithms.contains(algorithm) else { return }
+        let cause =
+            switch backend {
+            case .software: "needs libcrypto 3.5 or later, and this process has \(Libcrypto.version)"
+            case .tpm: "is not something that a TPM 2.0 can do"
+            case .apple: "needs macOS 26 or later"
+            }
+        throw EnclaveError(
+            .unsupported, "\(algorithm.rawValue) \(cause). Use p256, or a token on a system that has it.")
+    }
+}

@@ -1,0 +1,148 @@
+import Enclaves
+
+extension Keystore {
+    /// What a new token is to be.
+    package struct TokenPlan {
+        package enum UserPIN {
+            case pin(PIN)
+            case none
+            /// The SO sets it later.
+            case unset
+        }
+
+        let label: Bytes
+        let soPIN: PIN
+        let userPIN: UserPIN
+        let backend: Backend
+        var tcti = ""
+        let defaultPolicy: Policy
+
+        package init(label: Bytes, soPIN: PIN, userPIN: UserPIN, backend: Backend, defaultPolicy: Policy) throws {
+            (self.label, self.soPIN, self.userPIN) = (label, soPIN, userPIN)
+            (self.backend, self.defaultPolicy) = (backend, defaultPolicy)
+            try Keystore.checkTokenLabel(label)
+            try soPIN.checkLength()
+            if case .pin(let pin) = userPIN { try pin.checkLength() }
+        }
+    }
+
+    /// Makes a token, wholly or not at all.
+    ///
+    /// - Parameters:
+    ///   - label: Up to 32 bytes, and not that of another token.
+    ///   - pin: Nil for a token that anyone who can read the store on this device may use.
+    ///   - soPIN: The recovery code, which can set a new PIN.
+    ///   - backend: Nil for `ENCLAVE_PKCS11_BACKEND`, which by default takes the hardware where there is some.
+    ///   - defaultPolicy: For keys whose maker names no policy.
+    @discardableResult
+    public func createToken(
+        label: String, pin: PIN?, soPIN: PIN, backend: Backend? = nil, defaultPolicy: Policy = .unattended
+    )
+        throws -> Token
+    {
+        let plan = try TokenPlan(
+            label: Bytes(label.utf8), soPIN: soPIN, userPIN: pin.map { .pin($0) } ?? .none,
+            backend: backend ?? settings.backend(),
+            defaultPolicy: defaultPolicy)
+        return try create(plan) { _ in nil }
+    }
+
+    /// Makes a token in the blank slot, unless another process has just taken it.
+    package func createToken(_ plan: TokenPlan, slot: Int) throws {
+        try create(plan) { database in
+            guard try !database.tokens().contains(where: { $0.slot >= slot }) else {
+                throw EnclaveError(
+                    .alreadyExists, "Another process has just made a token in this slot. Try the next one.")
+            }
+            return slot
+        }
+    }
+
+    /// Replaces a token by an empty one with the same slot, SO PIN, back end and default policy.
+    package func reinitialize(_ token: Token, label: Bytes, soPIN: PIN) throws {
+        let policy = try token.login(.officer, pin: soPIN).defaultPolicy()
+        var plan = try TokenPlan(
+            label: label, soPIN: soPIN, userPIN: .unset, backend: token.backend(), defaultPolicy: policy)
+        plan.tcti = token.record.tcti
+        try create(plan) { database in
+            guard try database.contains(token.record) else { throw EnclaveError.tokenRemoved }
+            // pkcs11-tool takes the first slot by default, so asking it for a second token would erase the first.
+            guard
+                try label == token.record.label
+                    || database.objects(slot: token.slot, ObjectQuery(kind: .privateKey)).isEmpty
+            else {
+                throw EnclaveError(
+                    .notPermitted,
+                    "The token \(token.label.quoted) holds private keys. For a second token, choose the last slot; to "
+                        + "erase this one, give its present label.")
+            }
+            try database.delete(token.record)
+            return token.slot
+        }
+    }
+
+    package static func checkTokenLabel(_ label: Bytes) throws {
+        // PKCS#11 pads a label with blanks, so one at its end would be lost.
+        guard label.count <= Limits.tokenLabelLength, label.last != 0x20 else {
+            throw EnclaveError(
+                .invalidInput,
+                "A token's label has at most \(Limits.tokenLabelLength) bytes, and no blank at its end. Choose another."
+            )
+        }
+    }
+
+    /// `place` runs inside the transaction, and gives the slot, or nil for the next one.
+    @discardableResult
+    private func create(_ plan: TokenPlan, place: (Database) throws -> Int?) throws -> Token {
+        let tcti = plan.backend == .tpm ? settings.tcti(recorded: plan.tcti) : ""
+        let enclave = try plan.backend.enclave(tcti: tcti, settings: settings)
+        if plan.defaultPolicy.isBiometric { _ = try enclave.gatekeeper.enrolment() }
+        let deviceSecret = try store.exclusively { _ in try folder.ensureDeviceSecret() }
+        var (record, seals) = try scrubbingStack {
+            try Self.bind(plan, to: enclave, tcti: tcti, deviceSecret: deviceSecret)
+        }
+        try store.exclusively { exclusive in
+            guard try folder.deviceSecret()?.constantTimeEquals(deviceSecret) == true else {
+                throw EnclaveError.tokenRemoved
+            }
+            try exclusive.ensureDatabase()
+            try exclusive.write { database in
+                let slot = try place(database)
+                let others = try database.tokens()
+                guard !others.contains(where: { $0.label == plan.label }) else { throw Self.labelTaken(plan.label) }
+                record.slot = slot ?? (others.last?.slot ?? -1) + 1
+                try AttemptCounter.allocate(slot: record.slot, in: folder)
+                try database.insert(record)
+                for seal in seals { try database.put(seal, slot: record.slot) }
+            }
+        }
+        return Token(record, store: store, settings: settings)
+    }
+
+    package static func labelTaken(_ label: Bytes) -> EnclaveError {
+        EnclaveError(.alreadyExists, "There is already a token labelled \(label.text.quoted). Choose another label.")
+    }
+
+    private static func bind(_ plan: TokenPlan, to enclave: any Enclave, tcti: String, deviceSecret: SecretBytes) throws
+        -> (TokenRecord, [Seal])
+    {
+        let serial = try Random.bytes(8).hex
+        let secret = try TokenSecret(SecretBytes(randomCount: 32), serial: serial)
+        let deviceKey = try DeviceKey.derive(from: deviceSecret, serial: serial)
+        let record = TokenRecord(
+            serial: serial, label: plan.label, backend: plan.backend.rawValue, tcti: tcti,
+            root: try enclave.makeRoot(deviceKey: deviceKey, owner: secret.ownerCredential()),
+            deviceCheck: try DeviceKey.check(deviceKey), policy: plan.defaultPolicy.rawValue,
+            policyTag: try secret.tag(defaultPolicy: plan.defaultPolicy.rawValue))
+        let pins: [(Role, PIN?)] =
+            switch plan.userPIN {
+            case .pin(let pin): [(.officer, plan.soPIN), (.user, pin)]
+            case .none: [(.officer, plan.soPIN), (.user, nil)]
+            case .unset: [(.officer, plan.soPIN)]
+            }
+        return (
+            record,
+            try pins.map { try Seal(secret, role: $0, pin: $1, token: record, deviceKey: deviceKey, enclave: enclave) }
+        )
+    }
+}

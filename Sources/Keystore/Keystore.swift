@@ -1,0 +1,59 @@
+@_exported import Enclaves
+@_exported import Formats
+
+/// The tokens in one folder. Any number of threads and processes may share it.
+public final class Keystore: @unchecked Sendable {
+    package let settings: Settings
+    let store: Store
+    private let lock = Lock()
+    /// By serial. Each keeps its connection to its device.
+    private var known: [String: Token] = [:]
+
+    /// Opens the store in `home`, or else the one that the module and `enclavectl` use. Makes no file.
+    public convenience init(home: String? = nil) throws {
+        var settings = Settings()
+        if let home { settings.environment["ENCLAVE_PKCS11_HOME"] = home }
+        try self.init(settings: settings)
+    }
+
+    package init(settings: Settings) throws {
+        self.settings = settings
+        store = Store(home: try settings.home())
+    }
+
+    public var home: String { store.folder.home }
+
+    package var folder: StoreFolder { store.folder }
+
+    /// In order of creation.
+    public func tokens() throws -> [Token] {
+        let records = try store.read { database, _ in try database.tokens() } ?? []
+        return lock.withLock {
+            let tokens = records.map { record in
+                known[record.serial].flatMap { $0.record == record ? $0 : nil }
+                    ?? Token(record, store: store, settings: settings)
+            }
+            known = Dictionary(tokens.map { ($0.serial, $0) }) { first, _ in first }
+            return tokens
+        }
+    }
+
+    /// The token with this label, or with no label given, the only one.
+    public func token(labelled label: String? = nil) throws -> Token {
+        let all = try tokens()
+        let matches = all.filter { token in label.map { token.record.label.elementsEqual($0.utf8) } ?? true }
+        if matches.count == 1, let token = matches.first { return token }
+        let labels = all.map(\.label.quoted).joined(separator: ", ")
+        guard !all.isEmpty else {
+            throw EnclaveError(
+                .notFound, "There is no token in \(home.quoted). Make one with `enclavectl generate NAME`.")
+        }
+        guard let label else {
+            throw EnclaveError(.invalidInput, "There are several tokens: \(labels). Name one with --token.")
+        }
+        throw EnclaveError(.notFound, "There is no token labelled \(label.quoted). Choose from \(labels).")
+    }
+
+    /// The slot that the next token will take.
+    package static func blankSlot(after tokens: [Token]) -> Int { (tokens.last?.slot ?? -1) + 1 }
+}

@@ -1,0 +1,195 @@
+import Enclaves
+import Formats
+
+/// The result of `Login.rotate`.
+public struct Rotation: Sendable {
+    /// It has the old key's name.
+    public let successor: Key
+    /// The old key under its new name.
+    public let retired: Key
+    /// A compact JWS by the old key. Nil if that key is dead or cannot sign: the successor must be enrolled afresh.
+    public let handover: String?
+}
+
+/// Making, replacing and deleting keys.
+extension Login {
+    /// Makes a key pair inside the enclave, and stores it.
+    ///
+    /// - Parameters:
+    ///   - name: Not that of another key in the token.
+    ///   - algorithm: One that the token's back end has.
+    ///   - policy: Nil for the token's default.
+    ///   - reuseSeconds: Up to 300, for which one approval serves this key under this login.
+    ///   - pcrs: On a TPM, the registers whose present values the key is bound to.
+    @discardableResult
+    public func generateKey(
+        named name: String, algorithm: KeyAlgorithm = .p256, policy: Policy? = nil, reuseSeconds: Int = 0,
+        pcrs: [Int] = []
+    )
+        throws -> Key
+    {
+        try token.checkIsFree(name)
+        guard pcrs.allSatisfy(Access.pcrNumbers.contains) else {
+            throw EnclaveError(.invalidInput, "A TPM's registers are numbered 0 to 23. Choose from those.")
+        }
+        var draft = try ObjectRecord(kind: .privateKey)
+        let usage: ObjectFlags =
+            algorithm == .p256 ? [.sign, .derive] : algorithm.family == .mlDSA ? .sign : .decapsulate
+        (draft.label, draft.flags) = (Bytes(name.utf8), usage.union([.isPrivate, .modifiable, .destroyable]))
+        draft.access = Access(reuseSeconds: reuseSeconds, pcrs: pcrs.reduce(0) { $0 | 1 << UInt32($1) })
+        let pair = try storablePair(generate(algorithm, from: draft, policy: policy))
+        return try token.write { database in
+            try token.checkIsFree(name, in: database)
+            return try insert(pair, into: database)
+        }
+    }
+
+    /// Destroys the key, with its public key and its certificates. It cannot be brought back.
+    public func delete(_ key: Key) throws {
+        try checkIsOpen()
+        let object = try token.own(key)
+        try token.write { database in
+            let record = try object.record(in: database)
+            guard record.flags.contains(.destroyable) else {
+                throw EnclaveError(
+                    .notPermitted, "The key was made indestructible (CKA_DESTROYABLE). Only a wipe removes it.")
+            }
+            for each in try token.companions(of: record, in: database) + [record] { try database.delete(each) }
+        }
+        close(object)
+    }
+
+    /// Makes a successor with the same algorithm and restrictions, which takes the key's name in one transaction.
+    public func rotate(_ key: Key) throws -> Rotation {
+        let object = try token.own(key)
+        let old = try object.current().record
+        // An altered record must not pass a weaker policy on.
+        _ = try tokenSecret().open(old)
+        var draft = try ObjectRecord(kind: .privateKey)
+        (draft.label, draft.access, draft.mechanisms, draft.extras) = (
+            old.label, old.access, old.mechanisms, old.extras
+        )
+        draft.flags = old.flags.subtracting(.invalidated)
+        let pair = try storablePair(generate(old.publicKey().algorithm, from: draft, policy: old.access.policy))
+        let handover = try signHandover(to: pair.key.publicKey(), by: key)
+        return try token.write { database in
+            var retired = try object.record(in: database)
+            guard retired.label == key.record.label else {
+                throw EnclaveError(
+                    .alreadyExists, "Another process has just renamed or rotated the key. Check `enclavectl list`.")
+            }
+            let label = try retiredLabel(for: retired, in: database)
+            for var each in try token.companions(of: retired, in: database) + [retired]
+            where each.label == retired.label {
+                each.label = label
+                try database.update(each)
+            }
+            retired.label = label
+            return Rotation(
+                successor: try insert(pair, into: database), retired: Key(retired, in: token), handover: handover)
+        }
+    }
+
+    /// Completes the draft of a private key with a new key from the enclave. Nothing is stored yet.
+    package func generate(_ algorithm: KeyAlgorithm, from draft: ObjectRecord, policy: Policy?) throws -> ObjectRecord {
+        guard role == .user else { throw EnclaveError.loginRequired }
+        let (secret, enclave) = (try tokenSecret(), try token.enclave())
+        try enclave.require(algorithm, backend: token.backend())
+        var record = draft
+        record.access.policy = try policy ?? defaultPolicy()
+        try checkRestrictions(of: record)
+        let enrolment = record.access.policy.isBiometric ? try ForkGate.outside(enclave.gatekeeper.enrolment) : []
+        record.access.enrolment = record.access.policy == .biometryCurrent ? enrolment : []
+        let credential = try SecretBytes(randomCount: WrappedKey.credentialLength)
+        let (publicKey, blob) = try scrubbingStack {
+            try enclave.generate(
+                algorithm, access: record.access, credential: credential, root: token.record.root,
+                owner: secret.ownerCredential())
+        }
+        (record.keyType, record.value) = (.pair(algorithm), publicKey.rawRepresentation)
+        record.secret = try SecretBytes(joining: credential, blob)
+        record.flags.formUnion(.enclaveBound)
+        // With no id, ssh and libp11 would take any key for this one.
+        if record.id.isEmpty { record.id = try Hash.sha1.digest(of: record.value) }
+        return record
+    }
+
+    private func checkRestrictions(of record: ObjectRecord) throws {
+        let access = record.access
+        guard Limits.reuseSeconds.contains(access.reuseSeconds) else {
+            throw EnclaveError(
+                .invalidInput,
+                "A reuse time is at most \(Limits.reuseSeconds.upperBound) seconds. Choose a shorter one.")
+        }
+        guard access.reuseSeconds == 0 || access.policy != .unattended else {
+            throw EnclaveError(
+                .invalidInput, "An unattended key needs no approval, so it has no reuse time. Give it a policy.")
+        }
+        guard try access.pcrs == 0 || token.backend() == .tpm else {
+            throw EnclaveError(
+                .unsupported,
+                "Only a TPM can bind a key to the boot state, and this token is not on one. Leave the PCRs out.")
+        }
+        guard try !record.flags.contains(.alwaysAuthenticate) || token.hasPIN() else {
+            throw EnclaveError(
+                .invalidInput, "The token has no PIN to ask for at each use. Give it one with `enclavectl pin change`.")
+        }
+    }
+
+    private func storablePair(_ key: ObjectRecord) throws -> (key: ObjectRecord, publicKey: ObjectRecord) {
+        var half = try ObjectRecord(kind: .publicKey)
+        (half.keyType, half.label, half.id, half.value) = (key.keyType, key.label, key.id, key.value)
+        half.flags = key.flags.intersection(.derive).union([.local, .modifiable, .destroyable])
+        half.flags.insert(key.algorithm?.family == .mlKEM ? .encapsulate : .verify)
+        return (try token.prepared(key, forStore: true, login: self), half)
+    }
+
+    private func insert(_ pair: (key: ObjectRecord, publicKey: ObjectRecord), into database: Database) throws -> Key {
+        try database.insert(pair.publicKey, slot: token.slot)
+        return Key(try database.insert(pair.key, slot: token.slot), in: token)
+    }
+
+    private func signHandover(to successor: PublicKey, by key: Key) throws -> String? {
+        guard key.record.flags.contains(.sign), successor.algorithm.family != .mlKEM else { return nil }
+        do {
+            return try Handover(successor: successor, issuedAt: Host.unixTime).signed { try sign($0, with: key) }
+        } catch  where [.keyInvalidated, .bootStateChanged, .keyDamaged].contains(error.reason) {
+            return nil
+        }
+    }
+
+    private func retiredLabel(for key: ObjectRecord, in database: Database) throws -> Bytes {
+        let suffix = ".retired-\(Host.format(unixTime: Host.unixTime, as: "%Y%m%d") ?? "")"
+        var count = 1
+        while true {
+            let ending = Bytes((count == 1 ? suffix : "\(suffix)-\(count)").utf8)
+            let label = key.label.prefix(Limits.nameLength - ending.count) + ending
+            if try database.objects(slot: token.slot, ObjectQuery(label: Bytes(label))).isEmpty { return Bytes(label) }
+            count += 1
+        }
+    }
+}
+
+extension Token {
+    package static func checkKeyName(_ name: String) throws {
+        guard (1...Limits.nameLength).contains(name.utf8.count), !PKCS11URI.looksLikeOne(name) else {
+            throw EnclaveError(
+                .invalidInput,
+                "A key's name has 1 to \(Limits.nameLength) bytes, and does not start with \"pkcs11:\". Choose another."
+            )
+        }
+    }
+
+    package func checkIsFree(_ name: String) throws {
+        try Self.checkKeyName(name)
+        try read { database, _ in try checkIsFree(name, in: database) }
+    }
+
+    fileprivate func checkIsFree(_ name: String, in database: Database) throws {
+        guard try database.objects(slot: slot, ObjectQuery(kind: .privateKey, label: Bytes(name.utf8))).isEmpty else {
+            throw EnclaveError(
+                .alreadyExists,
+                "There is already a key named \(name.quoted). Choose another name, or use `enclavectl rotate`.")
+        }
+    }
+}

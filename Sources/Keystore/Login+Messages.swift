@@ -1,0 +1,58 @@
+import Enclaves
+import Formats
+
+/// Whole tasks with a named key. Each may wait for the approval that the key's policy asks for.
+extension Login {
+    /// ECDSA over SHA-256 as r‖s, or plain ML-DSA.
+    public func sign(_ message: [UInt8], with key: Key) throws -> [UInt8] {
+        try message.withUnsafeBytes { try sign(buffer: $0, with: key) }
+    }
+
+    /// ECDSA of a digest of any length, as r‖s.
+    public func sign(digest: [UInt8], with key: Key) throws -> [UInt8] {
+        try digest.withUnsafeBytes { try sign(digest: $0, with: token.own(key), confirmation: ownConfirmation) }
+    }
+
+    /// The x coordinate from ECDH. Pass it through a KDF before using it as a key.
+    public func sharedSecret(with peer: PublicKey, using key: Key) throws -> [UInt8] {
+        try agree(with: peer, using: token.own(key), confirmation: ownConfirmation).exposed
+    }
+
+    /// The secret in an ML-KEM ciphertext.
+    public func decapsulate(_ ciphertext: [UInt8], with key: Key) throws -> [UInt8] {
+        try decapsulate(ciphertext, with: token.own(key), confirmation: ownConfirmation).exposed
+    }
+
+    /// Decrypts what `PublicKey.seal` made.
+    public func open(_ sealed: [UInt8], with key: Key) throws -> [UInt8] {
+        try sealed.withUnsafeBytes { try open(buffer: $0, with: key) }.exposed
+    }
+
+    package func sign(buffer message: RawBytes, with key: Key) throws -> Bytes {
+        if key.record.algorithm == .p256 { return try sign(digest: Hash.sha256.digest(of: message), with: key) }
+        return try sign(
+            message: message, options: SigningOptions(), with: token.own(key), confirmation: ownConfirmation)
+    }
+
+    package func open(buffer sealed: RawBytes, with key: Key) throws -> SecretBytes {
+        try SealedMessage.open(sealed, for: key.publicKey()) {
+            try agree(with: $0, using: token.own(key), confirmation: ownConfirmation)
+        }
+    }
+
+    package func attest(_ key: Key, nonce: Bytes) throws -> Attestation {
+        let record = try token.own(key).current().record
+        return try token.attester().attest(
+            WrappedKey(record, payload: tokenSecret().open(record)), root: token.record.root, nonce: nonce)
+    }
+}
+
+extension Token {
+    package func attester() throws -> any AttestingEnclave {
+        guard let enclave = try enclave() as? any AttestingEnclave else {
+            throw EnclaveError(
+                .unsupported, "The \(try backend().title) cannot attest its keys. Only a token on a TPM can.")
+        }
+        return enclave
+    }
+}

@@ -1,0 +1,129 @@
+import Enclaves
+
+/// The right to use a token's keys. It ends with `logout()`, on release, and in a forked child.
+public final class Login: @unchecked Sendable {
+    /// Keys beyond this many are opened again when they are next used.
+    private static let mostOpenKeys = 1024
+
+    public let token: Token
+    package let role: Role
+    private let generation = ForkGate.generation
+    private let lock = Lock()
+    private var secret: TokenSecret?
+    private var openKeys: [Bytes: (key: OpenKey, verified: LiveObject.Snapshot)] = [:]
+    /// The PIN of the login itself, which serves the Swift interface for one use of a key that asks for it each time.
+    let ownConfirmation = PINConfirmation()
+
+    init(token: Token, role: Role, secret: TokenSecret) {
+        self.token = token
+        self.role = role
+        self.secret = secret
+    }
+
+    /// Zeroes the token secret and closes every key.
+    public func logout() {
+        // Closing a key may wait for its device, so that happens after the lock.
+        let closing = lock.withLock {
+            defer { (secret, openKeys) = (nil, [:]) }
+            return openKeys
+        }
+        withExtendedLifetime(closing) {}
+    }
+
+    /// For the SO.
+    package func setUserPIN(_ pin: PIN) throws {
+        try pin.checkLength()
+        try token.reseal(tokenSecret(), role: .user, pin: pin)
+    }
+
+    /// Checks the PIN again, for one use of a key that asks for it each time.
+    package func confirm(_ pin: PIN) throws -> PINConfirmation {
+        _ = try token.unseal(.user, pin: pin)
+        return PINConfirmation()
+    }
+
+    package func checkIsOpen() throws { _ = try heldSecret() }
+
+    /// The secret, unless the store was wiped since the login.
+    func tokenSecret() throws -> TokenSecret {
+        let secret = try heldSecret()
+        _ = try token.deviceKey()
+        return secret
+    }
+
+    func defaultPolicy() throws -> Policy {
+        guard let policy = Policy(rawValue: token.record.policy),
+            try tokenSecret().tag(defaultPolicy: policy.rawValue).constantTimeEquals(token.record.policyTag)
+        else { throw EnclaveError.rootDamaged }
+        return policy
+    }
+
+    /// The key, ready for use, if it and its token still exist. This is on the path of every signature.
+    func open(_ object: LiveObject) throws -> OpenKey {
+        let snapshot = try object.current()
+        let cached = lock.withLock { openKeys[object.uniqueID] }
+        if let cached, cached.verified === snapshot, generation == ForkGate.generation { return cached.key }
+        return try reopen(snapshot, cached: cached?.key)
+    }
+
+    package func close(_ object: LiveObject) {
+        let closing = lock.withLock { openKeys.removeValue(forKey: object.uniqueID) }
+        withExtendedLifetime(closing) {}
+    }
+
+    @inline(never)
+    private func reopen(_ snapshot: LiveObject.Snapshot, cached: OpenKey?) throws -> OpenKey {
+        let record = snapshot.record
+        guard role == .user else { throw EnclaveError.loginRequired }
+        guard record.kind == .privateKey else { throw EnclaveError(.notPermitted, "The object is not a private key.") }
+        let key = try scrubbingStack {
+            // Opening the seal verifies the record, so it happens even where the key is open already.
+            let wrapped = try WrappedKey(record, payload: tokenSecret().open(record))
+            if let cached, cached.flags == record.flags { return cached }
+            try token.enclave().require(wrapped.publicKey.algorithm, backend: token.backend())
+            return OpenKey(
+                try token.enclave().open(wrapped, root: token.record.root), record: record, publicKey: wrapped.publicKey
+            )
+        }
+        let evicted = try lock.withLock {
+            guard secret != nil else { throw EnclaveError.loginRequired }
+            let before = openKeys.count < Self.mostOpenKeys ? [:] : openKeys
+            if !before.isEmpty { openKeys = [:] }
+            return (before, openKeys.updateValue((key, snapshot), forKey: record.uniqueID))
+        }
+        withExtendedLifetime(evicted) {}
+        return key
+    }
+
+    private func heldSecret() throws -> TokenSecret {
+        guard generation == ForkGate.generation, let secret = lock.withLock({ secret }) else {
+            throw EnclaveError.loginRequired
+        }
+        return secret
+    }
+}
+
+/// Proof that the PIN was just given. It serves once.
+package final class PINConfirmation: @unchecked Sendable {
+    private let lock = Lock()
+    private var isSpent = false
+
+    func spend() -> Bool {
+        lock.withLock {
+            defer { isSpent = true }
+            return !isSpent
+        }
+    }
+}
+
+extension WrappedKey {
+    static let credentialLength = 32
+
+    /// A private key's secret part is its credential, then the device's blob.
+    init(_ record: ObjectRecord, payload: SecretBytes) throws {
+        let blob = payload.withUnsafeBytes { Bytes($0.dropFirst(Self.credentialLength)) }
+        self.init(
+            publicKey: try record.publicKey(), blob: blob, credential: try payload.prefix(Self.credentialLength),
+            access: record.access)
+    }
+}

@@ -1,0 +1,34 @@
+import Enclaves
+
+/// A PIN, in memory that is zeroed when it is released.
+public struct PIN: Sendable {
+    package let bytes: SecretBytes
+
+    public init(_ text: String) throws {
+        var text = text
+        bytes = try text.withUTF8 { try SecretBytes(copying: RawBytes($0)) }
+    }
+
+    /// Copies the bytes, for a caller that zeroes its own.
+    public init(bytes: UnsafeRawBufferPointer) throws {
+        // Any PIN beyond the limit is wrong, whatever the rest of it is.
+        self.bytes = try SecretBytes(copying: RawBytes(rebasing: bytes.prefix(Limits.pinLength.upperBound + 1)))
+    }
+
+    var hasAllowedLength: Bool { Limits.pinLength.contains(bytes.count) }
+
+    package func checkLength() throws {
+        guard hasAllowedLength else {
+            let (least, most) = (Limits.pinLength.lowerBound, Limits.pinLength.upperBound)
+            throw EnclaveError(.pinLength, "A PIN must have \(least) to \(most) bytes. Choose another.")
+        }
+    }
+}
+
+package enum Role: String, Sendable {
+    case user
+    /// The security officer, whose one power is to set the user's PIN.
+    case officer = "so"
+
+    var pinName: String { self == .user ? "PIN" : "SO PIN" }
+}

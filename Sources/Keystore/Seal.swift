@@ -1,0 +1,47 @@
+import Enclaves
+
+/// The token secret, sealed by the device under one role's PIN.
+struct Seal: Equatable, Sendable {
+    static let saltLength = 16
+
+    let role: Role
+    let salt: Bytes
+    /// Argon2id's costs; both zero where there is no PIN.
+    let memoryKiB: UInt32
+    let passes: UInt32
+    var blob: Bytes
+    /// Tells a damaged seal from a wrong PIN before a try is spent.
+    var tag: Bytes
+
+    var hasPIN: Bool { passes != 0 }
+
+    /// The device key enters too, so that a wipe ends every copy of the database, on any back end.
+    func credential(pin: PIN?, deviceKey: SecretBytes) throws -> SecretBytes {
+        let stretched = try pin.map {
+            try KeyDerivation.argon2id(pin: $0.bytes, salt: salt, memoryKiB: memoryKiB, passes: passes)
+        }
+        let input = try SecretBytes(joining: stretched ?? SecretBytes(count: 0), deviceKey)
+        return try KeyDerivation.subkey(of: input, for: "seal credential", salt: salt)
+    }
+
+    func expectedTag(token: TokenRecord, deviceKey: SecretBytes) throws -> Bytes {
+        let names = ["seal", role.rawValue, token.backend].map { Bytes($0.utf8) }
+        let fields = names + [token.root, salt, Bytes(bigEndian: memoryKiB), Bytes(bigEndian: passes), blob]
+        return try Hash.sha256.authenticate(Fields.join(fields), key: deviceKey)
+    }
+}
+
+extension Seal {
+    init(_ secret: TokenSecret, role: Role, pin: PIN?, token: TokenRecord, deviceKey: SecretBytes, enclave: any Enclave)
+        throws
+    {
+        self.init(
+            role: role, salt: try Random.bytes(Self.saltLength), memoryKiB: pin == nil ? 0 : 32 << 10,
+            passes: pin == nil ? 0 : 2,
+            blob: [], tag: [])
+        blob = try enclave.seal(
+            secret.bytes, credential: credential(pin: pin, deviceKey: deviceKey), isGuessable: hasPIN, root: token.root,
+            owner: secret.ownerCredential())
+        tag = try expectedTag(token: token, deviceKey: deviceKey)
+    }
+}

@@ -1,0 +1,45 @@
+import Primitives
+
+/// The count of wrong PINs for one token: for each role, the salt of its seal and one byte.
+///
+/// The file never grows, so a full disk does not stop the count. A new PIN has a new salt, so the commit that stores
+/// it also clears the count.
+struct AttemptCounter {
+    private static let entryLength = Seal.saltLength + 1
+    private static let length = 2 * entryLength
+
+    private let file: File?
+    let isWritable: Bool
+
+    /// Makes the file if it is missing.
+    static func allocate(slot: Int, in folder: StoreFolder) throws {
+        let path = folder.attempts(slot: slot)
+        if try !Paths.exists(path) { try folder.publish(path) { try $0.write(Bytes(repeating: 0, count: length)) } }
+    }
+
+    init(slot: Int, in folder: StoreFolder) throws {
+        let path = folder.attempts(slot: slot)
+        let writable = try? File(path, O_RDWR | O_NOFOLLOW)
+        file = try writable ?? File.openIfPresent(path, O_RDONLY | O_NOFOLLOW)
+        isWritable = writable != nil && ep_may_write_up_to(off_t(Self.length))
+    }
+
+    var isMissing: Bool { file == nil }
+
+    /// Keeps every other guess, from any thread or process, waiting.
+    func withLock<Result>(_ body: () throws -> Result) throws -> Result {
+        try file?.withLock(exclusive: true, body) ?? body()
+    }
+
+    func failures(for seal: Seal) throws -> Int {
+        let entry = try file?.read(upTo: Self.entryLength, at: Self.offset(seal.role)) ?? []
+        return entry.dropLast() == seal.salt[...] ? Int(entry.last ?? 0) : 0
+    }
+
+    func record(failures: Int, for seal: Seal) throws {
+        try file?.write(seal.salt + [UInt8(clamping: failures)], at: Self.offset(seal.role))
+        try file?.sync()
+    }
+
+    private static func offset(_ role: Role) -> Int { role == .user ? 0 : entryLength }
+}

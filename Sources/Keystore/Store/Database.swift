@@ -1,0 +1,126 @@
+import CSQLite
+import Primitives
+
+/// A SQLite connection, for one thread at a time. Values reach it only as bound parameters.
+final class Database {
+    enum Value {
+        case int64(Int64)
+        case text(String)
+        case blob(Bytes)
+
+        static func integer(_ number: some BinaryInteger) -> Value { .int64(Int64(truncatingIfNeeded: number)) }
+    }
+
+    /// Valid only until the next row.
+    struct Row {
+        fileprivate let statement: OpaquePointer?
+
+        func integer<Number: BinaryInteger>(_ column: Int32) -> Number {
+            Number(truncatingIfNeeded: sqlite3_column_int64(statement, column))
+        }
+
+        func blob(_ column: Int32) -> Bytes {
+            let start = sqlite3_column_blob(statement, column)
+            return Bytes(RawBytes(start: start, count: start == nil ? 0 : Int(sqlite3_column_bytes(statement, column))))
+        }
+
+        func text(_ column: Int32) -> String { blob(column).text }
+    }
+
+    let path: String
+    private var handle: OpaquePointer?
+    private var statements: [String: OpaquePointer] = [:]
+
+    /// The file must exist. Where it cannot be written, it is opened for reading.
+    init(path: String) throws {
+        self.path = path
+        try check(
+            sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW, nil))
+        // Our own processes wait on the folder's lock. This is for other readers, such as a backup.
+        sqlite3_busy_timeout(handle, 10_000)
+        try execute(
+            "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON;"
+                + "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
+    }
+
+    deinit {
+        for statement in statements.values { sqlite3_finalize(statement) }
+        sqlite3_close(handle)
+    }
+
+    var lastRowID: Int64 { sqlite3_last_insert_rowid(handle) }
+
+    func execute(_ script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
+
+    /// `visit` must not run the same statement.
+    func run(_ sql: String, _ values: [Value] = [], visit: (Row) throws -> Void = { _ in }) throws {
+        var statement = statements[sql]
+        if statement == nil {
+            try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
+            statements[sql] = statement
+        }
+        defer {
+            sqlite3_reset(statement)
+            sqlite3_clear_bindings(statement)
+        }
+        for (index, value) in zip(Int32(1)..., values) { try check(bind(value, to: statement, at: index)) }
+        while case let result = sqlite3_step(statement), result != SQLITE_DONE {
+            if result == SQLITE_ROW { try visit(Row(statement: statement)) } else { try check(result) }
+        }
+    }
+
+    func all<Item>(_ sql: String, _ values: [Value] = [], decode: (Row) throws -> Item?) throws -> [Item] {
+        var items: [Item] = []
+        try run(sql, values) { row in if let item = try decode(row) { items.append(item) } }
+        return items
+    }
+
+    func integer(_ sql: String, _ values: [Value] = []) throws -> Int? {
+        try all(sql, values) { $0.integer(0) as Int }.first
+    }
+
+    func transaction<Result>(writing: Bool, _ body: () throws -> Result) throws -> Result {
+        try run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
+        defer { if sqlite3_get_autocommit(handle) == 0 { try? run("ROLLBACK") } }
+        let result = try body()
+        try run("COMMIT")
+        return result
+    }
+
+    func damaged(_ cause: String) -> EnclaveError { .damaged(path, cause) }
+
+    private func bind(_ value: Value, to statement: OpaquePointer?, at index: Int32) -> Int32 {
+        let transient = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
+        return switch value {
+        case .int64(let number): sqlite3_bind_int64(statement, index, number)
+        case .text(let text): sqlite3_bind_text(statement, index, text, Int32(clamping: text.utf8.count), transient)
+        case .blob([]): sqlite3_bind_zeroblob(statement, index, 0)
+        case .blob(let bytes): sqlite3_bind_blob64(statement, index, bytes, UInt64(bytes.count), transient)
+        }
+    }
+
+    private func check(_ result: Int32) throws {
+        guard result != SQLITE_OK else { return }
+        let cause = sqlite3_system_errno(handle)
+        switch result & 0xFF {
+        case SQLITE_FULL: throw EnclaveError.system("write \(path.quoted)", code: ENOSPC)
+        case SQLITE_READONLY: throw EnclaveError.system("write \(path.quoted)", code: cause == EROFS ? EROFS : EACCES)
+        case SQLITE_NOMEM: throw EnclaveError.system("use \(path.quoted)", code: ENOMEM)
+        case SQLITE_BUSY:
+            throw EnclaveError(
+                .deviceUnavailable, "Another program has locked \(path.quoted). Close it, and try again.")
+        case SQLITE_IOERR, SQLITE_CANTOPEN:
+            throw EnclaveError.system("use \(path.quoted)", code: cause == 0 ? EIO : cause)
+        default: throw damaged(String(cString: sqlite3_errmsg(handle)).printable)
+        }
+    }
+}
+
+extension EnclaveError {
+    static func damaged(_ path: String, _ cause: String) -> EnclaveError {
+        EnclaveError(
+            .storeDamaged,
+            "\(path.quoted) is damaged (\(cause)), and was left untouched. Restore it from a backup, or set it aside "
+                + "with `enclavectl init --replace`.")
+    }
+}

@@ -1,0 +1,99 @@
+import Enclaves
+
+/// The part of a search that the indexes can answer.
+package struct ObjectQuery {
+    package var kind: ObjectKind?
+    package var label: Bytes?
+    package var id: Bytes?
+
+    package init(kind: ObjectKind? = nil, label: Bytes? = nil, id: Bytes? = nil) {
+        self.kind = kind
+        self.label = label
+        self.id = id
+    }
+}
+
+extension Database {
+    private static let columns =
+        "unique_id, class, key_type, label, id, flags, policy, reuse, pcrs, enrolment, mechanisms, value, extras, sealed"
+    private static let placeholders = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+
+    /// In order of creation.
+    func visitObjects(slot: Int, _ query: ObjectQuery, _ visit: (ObjectRecord) throws -> Void) throws {
+        let terms: [(column: String, value: Value?)] = [
+            ("id", query.id.map(Value.blob)), ("label", query.label.map(Value.blob)),
+            ("class", query.kind.map { .text($0.rawValue) }),
+        ]
+        let given = terms.filter { $0.value != nil }
+        // With no statistics the planner may choose the class, which half of all rows share.
+        let index = given.first.map { "INDEXED BY objects_by_\($0.column)" } ?? "NOT INDEXED"
+        let conditions = given.map { " AND \($0.column) = ?" }.joined()
+        let sql = "SELECT \(Self.columns), number FROM objects \(index) WHERE slot = ?\(conditions) ORDER BY number"
+        try run(sql, [.integer(slot)] + given.compactMap(\.value)) { row in try Self.decode(row).map(visit) }
+    }
+
+    func objects(slot: Int, _ query: ObjectQuery) throws -> [ObjectRecord] {
+        var records: [ObjectRecord] = []
+        try visitObjects(slot: slot, query) { records.append($0) }
+        return records
+    }
+
+    /// Numbers start again in a restored database, so the unique id must match as well.
+    func object(number: Int64, uniqueID: Bytes) throws -> ObjectRecord? {
+        let sql = "SELECT \(Self.columns), number FROM objects WHERE number = ? AND unique_id = ?"
+        return try all(sql, [.integer(number), .blob(uniqueID)], decode: Self.decode).first
+    }
+
+    /// Returns the record with its number.
+    @discardableResult
+    func insert(_ record: ObjectRecord, slot: Int) throws -> ObjectRecord {
+        guard try integer("SELECT object_count FROM tokens WHERE slot = ?", [.integer(slot)]) ?? 0 < Limits.objectCount
+        else {
+            throw EnclaveError(
+                .limitExceeded, "The token holds its limit of \(Limits.objectCount) objects. Delete some.")
+        }
+        try run(
+            "INSERT INTO objects (\(Self.columns), slot) VALUES (\(Self.placeholders), ?)",
+            Self.encode(record) + [.integer(slot)])
+        var stored = record
+        stored.number = lastRowID
+        return stored
+    }
+
+    func update(_ record: ObjectRecord) throws {
+        let sql = "UPDATE objects SET (\(Self.columns)) = (\(Self.placeholders)) WHERE number = ?"
+        try run(sql, Self.encode(record) + [.integer(record.number ?? 0)])
+    }
+
+    func delete(_ record: ObjectRecord) throws {
+        try run("DELETE FROM objects WHERE number = ?", [.integer(record.number ?? 0)])
+    }
+
+    private static func encode(_ record: ObjectRecord) -> [Value] {
+        let extras = record.extras.sorted { $0.key < $1.key }.flatMap { [Bytes(bigEndian: $0), $1] }
+        return [
+            .blob(record.uniqueID), .text(record.kind.rawValue), .text(record.keyType?.name ?? ""), .blob(record.label),
+            .blob(record.id), .integer(record.flags.rawValue), .text(record.access.policy.rawValue),
+            .integer(record.access.reuseSeconds), .integer(record.access.pcrs), .blob(record.access.enrolment),
+            .blob(record.encodedMechanisms), .blob(record.value), .blob(Fields.join(extras)), .blob(record.sealed),
+        ]
+    }
+
+    /// A damaged row is read as far as it can be, so that it stays listed. Its seal then refuses every use.
+    private static func decode(_ row: Row) -> ObjectRecord? {
+        guard let kind = ObjectKind(rawValue: row.text(1)) else { return nil }
+        let number = { (bytes: Bytes) in bytes.reduce(UInt64.zero) { $0 << 8 | UInt64($1) } }
+        var record = ObjectRecord(kind: kind, uniqueID: row.blob(0))
+        (record.keyType, record.label, record.id) = (KeyType(name: row.text(2)), row.blob(3), row.blob(4))
+        record.flags = ObjectFlags(rawValue: row.integer(5))
+        record.access = Access(
+            policy: Policy(rawValue: row.text(6)) ?? .biometryCurrent, reuseSeconds: row.integer(7),
+            pcrs: row.integer(8),
+            enrolment: row.blob(9))
+        record.mechanisms = (Fields.split(row.blob(10)) ?? []).map(number)
+        var extras = (Fields.split(row.blob(12)) ?? [])[...]
+        while let name = extras.popFirst(), let value = extras.popFirst() { record.extras[number(name)] = value }
+        (record.value, record.sealed, record.number) = (row.blob(11), row.blob(13), row.integer(14) as Int64)
+        return record
+    }
+}

@@ -1,0 +1,51 @@
+import Primitives
+
+/// The format of tokens.db. docs/store.md describes it, and must change with it.
+enum Schema {
+    static let version = 1
+    /// "EP11".
+    private static let applicationID = 0x4550_3131
+
+    static let definition = """
+        PRAGMA application_id = \(applicationID);
+        PRAGMA user_version = \(version);
+        CREATE TABLE tokens (
+            slot INTEGER PRIMARY KEY, serial TEXT NOT NULL UNIQUE, label BLOB NOT NULL, backend TEXT NOT NULL,
+            tcti TEXT NOT NULL, root BLOB NOT NULL, device_check BLOB NOT NULL, policy TEXT NOT NULL,
+            policy_tag BLOB NOT NULL, object_count INTEGER NOT NULL DEFAULT 0);
+        CREATE TABLE seals (
+            slot INTEGER NOT NULL REFERENCES tokens ON DELETE CASCADE, role TEXT NOT NULL, salt BLOB NOT NULL,
+            memory_kib INTEGER NOT NULL, passes INTEGER NOT NULL, blob BLOB NOT NULL, tag BLOB NOT NULL,
+            PRIMARY KEY (slot, role)) WITHOUT ROWID;
+        CREATE TABLE objects (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, slot INTEGER NOT NULL REFERENCES tokens ON DELETE CASCADE,
+            unique_id BLOB NOT NULL, class TEXT NOT NULL, key_type TEXT NOT NULL, label BLOB NOT NULL,
+            id BLOB NOT NULL, flags INTEGER NOT NULL, policy TEXT NOT NULL, reuse INTEGER NOT NULL,
+            pcrs INTEGER NOT NULL, enrolment BLOB NOT NULL, mechanisms BLOB NOT NULL, value BLOB NOT NULL,
+            extras BLOB NOT NULL, sealed BLOB NOT NULL);
+        CREATE INDEX objects_by_class ON objects (slot, class);
+        CREATE INDEX objects_by_label ON objects (slot, label);
+        CREATE INDEX objects_by_id ON objects (slot, id);
+        CREATE TRIGGER object_added AFTER INSERT ON objects
+            BEGIN UPDATE tokens SET object_count = object_count + 1 WHERE slot = new.slot; END;
+        CREATE TRIGGER object_removed AFTER DELETE ON objects
+            BEGIN UPDATE tokens SET object_count = object_count - 1 WHERE slot = old.slot; END;
+        """
+
+    /// Call it inside a transaction, when SQLite has rolled back any interrupted one.
+    static func check(_ database: Database) throws {
+        guard try database.integer("PRAGMA application_id") == applicationID,
+            let found = try database.integer("PRAGMA user_version"), found > 0
+        else { throw database.damaged("it is not a store of \(Product.name)") }
+        guard found <= version else {
+            throw EnclaveError(
+                .storeTooNew,
+                "\(database.path.quoted) has format \(found), and this release reads format \(version). It was left "
+                    + "untouched. Upgrade \(Product.name).")
+        }
+        // SQLite would read the missing end of a cut page as zeros.
+        guard let pageSize = try database.integer("PRAGMA page_size"), let size = try Paths.status(database.path)?.size,
+            size.isMultiple(of: pageSize)
+        else { throw database.damaged("it is cut short") }
+    }
+}

@@ -1,0 +1,67 @@
+import Enclaves
+
+/// A row of `tokens`. It never changes.
+struct TokenRecord: Equatable, Sendable {
+    var slot = 0
+    let serial: String
+    let label: Bytes
+    let backend: String
+    let tcti: String
+    let root: Bytes
+    let deviceCheck: Bytes
+    let policy: String
+    let policyTag: Bytes
+}
+
+extension Database {
+    func tokens() throws -> [TokenRecord] {
+        try all(
+            "SELECT slot, serial, label, backend, tcti, root, device_check, policy, policy_tag FROM tokens ORDER BY slot"
+        ) {
+            let record = TokenRecord(
+                slot: $0.integer(0), serial: $0.text(1), label: $0.blob(2), backend: $0.text(3), tcti: $0.text(4),
+                root: $0.blob(5), deviceCheck: $0.blob(6), policy: $0.text(7), policyTag: $0.blob(8))
+            guard (0..<Int(Int32.max)).contains(record.slot) else { throw damaged("a token has an impossible slot") }
+            return record
+        }
+    }
+
+    func contains(_ token: TokenRecord) throws -> Bool {
+        try integer("SELECT 1 FROM tokens WHERE slot = ? AND serial = ?", [.integer(token.slot), .text(token.serial)])
+            != nil
+    }
+
+    func insert(_ token: TokenRecord) throws {
+        try run(
+            "INSERT INTO tokens (slot, serial, label, backend, tcti, root, device_check, policy, policy_tag) "
+                + "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                .integer(token.slot), .text(token.serial), .blob(token.label), .text(token.backend), .text(token.tcti),
+                .blob(token.root), .blob(token.deviceCheck), .text(token.policy), .blob(token.policyTag),
+            ])
+    }
+
+    /// With its seals and objects.
+    func delete(_ token: TokenRecord) throws {
+        try run("DELETE FROM tokens WHERE slot = ? AND serial = ?", [.integer(token.slot), .text(token.serial)])
+    }
+
+    func seal(_ role: Role, slot: Int) throws -> Seal? {
+        let sql = "SELECT salt, memory_kib, passes, blob, tag FROM seals WHERE slot = ? AND role = ?"
+        return try all(sql, [.integer(slot), .text(role.rawValue)]) {
+            Seal(
+                role: role, salt: $0.blob(0), memoryKiB: $0.integer(1), passes: $0.integer(2), blob: $0.blob(3),
+                tag: $0.blob(4))
+        }.first
+    }
+
+    func put(_ seal: Seal, slot: Int) throws {
+        try run(
+            "INSERT OR REPLACE INTO seals (slot, role, salt, memory_kib, passes, blob, tag) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                .integer(slot), .text(seal.role.rawValue), .blob(seal.salt), .integer(seal.memoryKiB),
+                .integer(seal.passes),
+                .blob(seal.blob), .blob(seal.tag),
+            ])
+    }
+}

@@ -1,0 +1,86 @@
+import Enclaves
+import Formats
+
+/// Keys by name. None of this needs a login or touches the device.
+extension Token {
+    /// In order of creation.
+    public func keys() throws -> [Key] { try keys(ObjectQuery(kind: .privateKey)) }
+
+    /// The one key with this label, or that this `pkcs11:` URI describes.
+    public func key(named name: String) throws -> Key {
+        var query = ObjectQuery(kind: .privateKey, label: Bytes(name.utf8))
+        var isThisToken = true
+        if PKCS11URI.looksLikeOne(name) {
+            let uri = try PKCS11URI(parsing: name)
+            (query.label, query.id, isThisToken) = (uri["object"], uri["id"], isDescribed(by: uri))
+        }
+        let matches = isThisToken ? try keys(query) : []
+        guard let key = matches.first else {
+            throw EnclaveError(
+                .notFound, "The token \(label.quoted) has no key \(name.quoted). `enclavectl list` shows its keys.")
+        }
+        guard matches.count == 1 else {
+            let some = matches.prefix(5).map(\.exactURI).joined(separator: " or ")
+            throw EnclaveError(
+                .invalidInput, "\(matches.count) keys match \(name.quoted). Name one by its URI: \(some)")
+        }
+        return key
+    }
+
+    package func isDescribed(by uri: PKCS11URI) -> Bool {
+        (uri["token"] ?? record.label) == record.label && (uri["serial"]?.text ?? serial) == serial
+            && (uri["slot-id"]?.text ?? String(slot)) == String(slot)
+    }
+
+    /// The key's X.509 certificate as DER; the newest, if there are several.
+    public func certificate(for key: Key) throws -> [UInt8]? {
+        try read { database, _ in try companions(of: key.record, in: database).last { $0.kind == .certificate }?.value }
+    }
+
+    /// Stores a certificate where TLS clients look for it, in place of any earlier one. The file is PEM or DER; of a
+    /// chain, only the key's own certificate is kept.
+    public func setCertificate(_ file: [UInt8], for key: Key) throws {
+        let publicKey = try key.publicKey()
+        guard let certificate = try Certificate.all(in: file).first(where: { (try? $0.publicKey()) == publicKey })
+        else {
+            throw EnclaveError(
+                .invalidInput,
+                "The certificate is for another key, not \(key.name.quoted). Request one with `enclavectl csr`.")
+        }
+        var record = try ObjectRecord(kind: .certificate)
+        (record.flags, record.value) = ([.modifiable, .copyable, .destroyable], certificate.der)
+        try write { database in
+            let owner = try own(key).record(in: database)
+            (record.label, record.id) = (owner.label, owner.id)
+            for old in try companions(of: owner, in: database) where old.kind == .certificate {
+                try database.delete(old)
+            }
+            try database.insert(record, slot: slot)
+        }
+    }
+
+    /// The public keys and certificates of a private key. They share its id or its label, and hold its public key.
+    func companions(of key: ObjectRecord, in database: Database) throws -> [ObjectRecord] {
+        let byLabel = key.label.isEmpty ? [] : try database.objects(slot: slot, ObjectQuery(label: key.label))
+        return try (byLabel.filter { $0.id != key.id } + database.objects(slot: slot, ObjectQuery(id: key.id))).filter {
+            other in
+            switch other.kind {
+            case .publicKey: other.value == key.value
+            case .certificate: (try? Certificate(der: other.value)?.publicKey())?.rawRepresentation == key.value
+            default: false
+            }
+        }
+    }
+
+    func own(_ key: Key) throws -> LiveObject {
+        guard key.token.serial == serial else {
+            throw EnclaveError(
+                .invalidInput, "The key \(key.name.quoted) belongs to another token. Log in to that one.")
+        }
+        return key.token === self ? key.object : LiveObject(key.record, in: self)
+    }
+
+    private func keys(_ query: ObjectQuery) throws -> [Key] {
+        try read { database, _ in try database.objects(slot: slot, query) }.map { Key($0, in: self) }
+    }
+}

@@ -1,0 +1,97 @@
+import Enclaves
+
+/// Each of these takes the user's login where there is one, and demands it where the object is private or sealed.
+extension Token {
+    package func visitObjects(_ query: ObjectQuery, _ visit: (ObjectRecord) throws -> Void) throws {
+        try read { database, _ in try database.visitObjects(slot: slot, query, visit) }
+    }
+
+    /// Makes the objects, in order: those marked to be stored in one transaction, and the others in memory.
+    package func add(_ drafts: [(record: ObjectRecord, isStored: Bool)], login: Login?) throws -> [LiveObject] {
+        var records = try drafts.map { try prepared($0.record, forStore: $0.isStored, login: login) }
+        if drafts.contains(where: \.isStored) {
+            try write { database in
+                for index in records.indices where drafts[index].isStored {
+                    records[index] = try database.insert(records[index], slot: slot)
+                }
+            }
+        }
+        return records.map { LiveObject($0, in: self) }
+    }
+
+    /// A draft of a new object with the same contents.
+    package func duplicate(_ record: ObjectRecord, login: Login?) throws -> ObjectRecord {
+        var copy = try opened(record, login: login)
+        (copy.number, copy.uniqueID) = (nil, try Random.bytes(record.uniqueID.count))
+        return copy
+    }
+
+    /// Applies a change to the latest state of the object, wholly or not at all.
+    package func update(_ object: LiveObject, login: Login?, _ change: (inout ObjectRecord) throws -> Void) throws {
+        func changed(_ old: ObjectRecord) throws -> ObjectRecord {
+            var new = try opened(old, login: login)
+            try change(&new)
+            guard new.access == old.access else {
+                throw EnclaveError(.notPermitted, "A key's policy never changes. Make another key.")
+            }
+            return try prepared(new, forStore: object.isStored, login: login)
+        }
+        guard object.isStored else { return try object.replace(with: changed) }
+        try write { try $0.update(changed(object.record(in: $0))) }
+    }
+
+    package func destroy(_ object: LiveObject, login: Login?) throws {
+        func check(_ record: ObjectRecord) throws {
+            if record.kind == .privateKey || record.flags.contains(.isPrivate) { try user(login).checkIsOpen() }
+        }
+        if object.isStored {
+            try write { database in
+                let record = try object.record(in: database)
+                try check(record)
+                try database.delete(record)
+            }
+        } else {
+            try check(object.current().record)
+            object.discard()
+        }
+        login?.close(object)
+    }
+
+    /// The value of a secret key or of private data. No caller gets a private key's.
+    package func secret(of record: ObjectRecord, login: Login?) throws -> SecretBytes {
+        guard record.kind != .privateKey else {
+            throw EnclaveError(.notPermitted, "A private key never leaves its enclave.")
+        }
+        return try record.secret ?? user(login).tokenSecret().open(record)
+    }
+
+    func prepared(_ record: ObjectRecord, forStore: Bool, login: Login?) throws -> ObjectRecord {
+        guard max(record.label.count, record.id.count) <= Limits.nameLength else {
+            throw EnclaveError(
+                .limitExceeded, "A label or id has at most \(Limits.nameLength) bytes. Choose a shorter one.")
+        }
+        if record.kind == .privateKey {
+            guard record.hasSecret, record.flags.isSuperset(of: .enclaveBound), !record.flags.contains(.extractable)
+            else {
+                throw EnclaveError(
+                    .notPermitted,
+                    "A private key is made in the enclave, and is always sensitive and never extractable.")
+            }
+        }
+        if record.flags.contains(.isPrivate) { try user(login).checkIsOpen() }
+        return forStore && record.secret != nil ? try user(login).tokenSecret().sealing(record) : record
+    }
+
+    /// Opening verifies the record, so that sealing it again cannot approve an edit of the database.
+    private func opened(_ record: ObjectRecord, login: Login?) throws -> ObjectRecord {
+        guard record.isSealed else { return record }
+        var open = record
+        (open.secret, open.sealed) = (try user(login).tokenSecret().open(record), [])
+        return open
+    }
+
+    private func user(_ login: Login?) throws -> Login {
+        guard let login, login.role == .user, login.token === self else { throw EnclaveError.loginRequired }
+        return login
+    }
+}

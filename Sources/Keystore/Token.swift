@@ -1,0 +1,68 @@
+import Enclaves
+
+/// A set of keys under one PIN, on one device.
+public final class Token: @unchecked Sendable {
+    let record: TokenRecord
+    let store: Store
+    private let settings: Settings
+    private let lock = Lock()
+    private var openEnclave: (any Enclave)?
+
+    init(_ record: TokenRecord, store: Store, settings: Settings) {
+        self.record = record
+        self.store = store
+        self.settings = settings
+    }
+
+    public var label: String { record.label.text }
+
+    /// 16 hexadecimal digits, random for each token.
+    public var serial: String { record.serial }
+
+    package var slot: Int { record.slot }
+
+    package var labelBytes: Bytes { record.label }
+
+    /// A software token that was made on a machine with no machine id.
+    package var isBoundToSecretAlone: Bool { record.root.isEmpty }
+
+    public func backend() throws -> Backend {
+        guard let backend = Backend(rawValue: record.backend) else { throw EnclaveError.rootDamaged }
+        return backend
+    }
+
+    /// Making it touches no device.
+    package func enclave() throws -> any Enclave {
+        try lock.withLock {
+            let enclave = try openEnclave ?? backend().enclave(tcti: record.tcti, settings: settings)
+            openEnclave = enclave
+            return enclave
+        }
+    }
+
+    /// Throws `.foreignDevice` if the token belongs to another device, or another error if its own is out of reach.
+    public func checkDevice() throws { try enclave().checkRoot(record.root, deviceKey: deviceKey()) }
+
+    /// Read afresh each time, so that nothing works after a wipe.
+    func deviceKey() throws -> SecretBytes {
+        guard let secret = try store.folder.deviceSecret() else { throw store.folder.missingSecret }
+        let key = try DeviceKey.derive(from: secret, serial: serial)
+        guard try DeviceKey.check(key) == record.deviceCheck else {
+            throw EnclaveError.foreignDevice("This token was made on another device, or before a wipe")
+        }
+        return key
+    }
+
+    func read<Result>(_ body: (Database, ChangeMark?) throws -> Result) throws -> Result {
+        try present(store.read { try $0.contains(record) ? body($0, $1) : present(nil) })
+    }
+
+    func write<Result>(_ body: (Database) throws -> Result) throws -> Result {
+        try present(store.write { try $0.contains(record) ? body($0) : present(nil) })
+    }
+
+    private func present<Result>(_ result: Result?) throws -> Result {
+        guard let result else { throw EnclaveError.tokenRemoved }
+        return result
+    }
+}

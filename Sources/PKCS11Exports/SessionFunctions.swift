@@ -1,0 +1,51 @@
+import Cryptoki
+
+// The session management functions.
+
+@_cdecl("C_OpenSession")
+public func openSession(
+    _ slot: CK_SLOT_ID, _ flags: CK_FLAGS, _ application: UnsafeMutableRawPointer?, _ notify: CK_NOTIFY?,
+    _ session: NumberPointer
+) -> CK_RV {
+    Entry.call("C_OpenSession") { try $0.openSession(slot: slot, flags: flags, handle: Destination(session)) }
+}
+
+@_cdecl("C_CloseSession")
+public func closeSession(_ session: CK_SESSION_HANDLE) -> CK_RV {
+    Entry.call("C_CloseSession") { try $0.closeSession(session) }
+}
+
+@_cdecl("C_CloseAllSessions")
+public func closeAllSessions(_ slot: CK_SLOT_ID) -> CK_RV {
+    Entry.call("C_CloseAllSessions") { try $0.closeAllSessions(slot: slot) }
+}
+
+@_cdecl("C_GetSessionInfo")
+public func getSessionInfo(_ session: CK_SESSION_HANDLE, _ info: UnsafeMutablePointer<CK_SESSION_INFO>?) -> CK_RV {
+    Entry.call("C_GetSessionInfo", on: session) { try Destination(info).value = $0.info }
+}
+
+@_cdecl("C_SessionCancel")
+public func sessionCancel(_ session: CK_SESSION_HANDLE, _ flags: CK_FLAGS) -> CK_RV {
+    Entry.call("C_SessionCancel", on: session) { $0.cancel(flags) }
+}
+
+@_cdecl("C_Login")
+public func login(_ session: CK_SESSION_HANDLE, _ user: CK_USER_TYPE, _ pin: BytePointer, _ length: CK_ULONG) -> CK_RV {
+    Entry.call("C_Login", on: session) { try $0.logIn(as: user, pin: Input(pin, length)) }
+}
+
+@_cdecl("C_LoginUser")
+public func loginUser(
+    _ session: CK_SESSION_HANDLE, _ user: CK_USER_TYPE, _ pin: BytePointer, _ length: CK_ULONG, _ name: BytePointer,
+    _ nameLength: CK_ULONG
+) -> CK_RV {
+    Entry.call("C_LoginUser", on: session) {
+        try $0.logIn(as: user, pin: Input(pin, length), name: Input(name, nameLength))
+    }
+}
+
+@_cdecl("C_Logout")
+public func logout(_ session: CK_SESSION_HANDLE) -> CK_RV {
+    Entry.call("C_Logout", on: session) { try $0.logOut() }
+}

@@ -1,0 +1,56 @@
+/// A program that asks the user something, started without a shell. It is ended on release.
+package final class Helper {
+    private let child: pid_t
+    private let socket: File
+    private var status: Int32?
+    private var unread: Bytes = []
+
+    package init(path: String, arguments: [String], environment: [String: String]) throws {
+        let words = ([path] + arguments).map { strdup($0) } + [nil]
+        let variables = environment.map { strdup("\($0)=\($1)") } + [nil]
+        defer { for text in words + variables { free(text) } }
+        var descriptor: Int32 = -1
+        child = ep_spawn(path, words, variables, &descriptor)
+        guard child > 0 else { throw EnclaveError.system("start \(path.quoted)") }
+        socket = File(descriptor: descriptor, path: path)
+    }
+
+    deinit { if status == nil { ep_stop(child) } }
+
+    package func send(line: String) throws { try Host.withoutSIGPIPE { try socket.write(Bytes("\(line)\n".utf8)) } }
+
+    /// Gives the program the end of its input.
+    package func closeInput() { shutdown(socket.descriptor, Int32(SHUT_WR)) }
+
+    /// The next line of output, or nil once the program has ended. Throws `.timedOut` at the deadline.
+    package func readLine(until deadline: Double) throws -> String? {
+        let longestLine = 4096
+        while !unread.contains(0x0A), unread.count < longestLine {
+            guard Host.uptime < deadline else { throw EnclaveError(.timedOut, "No answer came in time.") }
+            // The end of the output is no sign of the end of the program, whose own children may hold the socket.
+            let hadEnded = exitStatus != nil
+            if receive() { continue }
+            if hadEnded, unread.isEmpty { return nil }
+            if hadEnded { break }
+        }
+        let line = unread.prefix { $0 != 0x0A }
+        unread = Bytes(unread.dropFirst(line.count + 1))
+        return line.text
+    }
+
+    /// Nil while the program runs. 127 if it could not start; above 128 if a signal ended it.
+    package var exitStatus: Int32? {
+        if status == nil, case let found = ep_exit_status(child, false), found != -1 { status = found }
+        return status
+    }
+
+    /// Waits a moment for output, and says whether any came.
+    private func receive() -> Bool {
+        var request = pollfd(fd: socket.descriptor, events: Int16(POLLIN), revents: 0)
+        guard poll(&request, 1, status == nil ? 50 : 0) > 0 else { return false }
+        var piece = Bytes(repeating: 0, count: 1024)
+        let length = read(socket.descriptor, &piece, piece.count)
+        if length > 0 { unread += piece.prefix(length) } else { Host.sleep(seconds: 0.002) }
+        return length > 0
+    }
+}

@@ -1,0 +1,77 @@
+/// A pthread mutex. Synchronization.Mutex cannot serve: it aborts under contention in a forked child.
+package struct Lock: ~Copyable, @unchecked Sendable {
+    private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+
+    package init() { pthread_mutex_init(mutex, nil) }
+
+    deinit {
+        pthread_mutex_destroy(mutex)
+        mutex.deallocate()
+    }
+
+    package func lock() { pthread_mutex_lock(mutex) }
+
+    package func unlock() { pthread_mutex_unlock(mutex) }
+
+    /// For a lock whose holder may be waiting for a person: the wait for it must not hold up a fork.
+    package func lockPatiently() {
+        if pthread_mutex_trylock(mutex) != 0 { ForkGate.outside { lock() } }
+    }
+
+    @inline(__always)
+    package func withLock<Result>(_ body: () throws -> Result) rethrows -> Result {
+        lock()
+        defer { unlock() }
+        return try body()
+    }
+}
+
+/// Many readers or one writer. Not recursive.
+package struct ReadWriteLock: ~Copyable, @unchecked Sendable {
+    private let lock = UnsafeMutablePointer<pthread_rwlock_t>.allocate(capacity: 1)
+
+    package init() { ep_rwlock_init(lock) }
+
+    deinit {
+        pthread_rwlock_destroy(lock)
+        lock.deallocate()
+    }
+
+    @inline(__always)
+    package func reading<Result>(_ body: () throws -> Result) rethrows -> Result {
+        pthread_rwlock_rdlock(lock)
+        defer { pthread_rwlock_unlock(lock) }
+        return try body()
+    }
+
+    @inline(__always)
+    package func writing<Result>(_ body: () throws -> Result) rethrows -> Result {
+        pthread_rwlock_wrlock(lock)
+        defer { pthread_rwlock_unlock(lock) }
+        return try body()
+    }
+}
+
+/// Objects that are costly to make and serve one thread at a time.
+package final class Pool<Item: AnyObject>: @unchecked Sendable {
+    private let lock = Lock()
+    private var idle: [Item] = []
+
+    package init() {}
+
+    package func take() -> Item? { lock.withLock { idle.popLast() } }
+
+    package func give(_ item: Item) { lock.withLock { idle.append(item) } }
+}
+
+/// Waits for a lock that another process holds. Polling, unlike a blocking call, can give up on a stopped holder.
+package func waitForLock<Held>(on name: @autoclosure () -> String, attempt: () throws -> Held?) throws -> Held {
+    if let held = try attempt() { return held }
+    let start = Host.uptime
+    while case let waited = Host.uptime - start, waited < 60 {
+        Host.sleep(seconds: min(0.0001 + waited / 16, 0.002))
+        if let held = try attempt() { return held }
+    }
+    throw EnclaveError(
+        .deviceUnavailable, "Another process has held \(name()) for a minute. Resume or end it, and try again.")
+}

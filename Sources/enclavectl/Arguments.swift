@@ -1,0 +1,45 @@
+import Keystore
+
+/// The command line, split into options and words. Options may come before or after the command.
+struct Arguments {
+    private(set) var options: [(name: String, value: String)] = []
+    private(set) var words: [String] = []
+
+    init() throws {
+        let known = Array(
+            Dictionary((Option.global + Command.all.flatMap(\.ownOptions)).map { ($0.name, $0) }) { first, _ in first }
+                .values)
+        // The code of an option is its index above any character's. getopt keeps the names for the life of the process.
+        let firstCode: Int32 = 256
+        let table = zip(known, firstCode...).map {
+            option(name: strdup($0.name), has_arg: $0.value == nil ? 0 : 1, flag: nil, val: $1)
+        }
+        let all = CommandLine.arguments
+        Report.wantsJSON = all.prefix { $0 != "--" }.contains("--json")
+        while true {
+            let word = all.dropFirst(Int(ep_option_index())).first ?? ""
+            let spelled = String(word.prefix { $0 != "=" })
+            // "-" hands over the words in order, and ":" keeps getopt quiet.
+            switch getopt_long(CommandLine.argc, CommandLine.unsafeArgv, "-:h", table + [option()], nil) {
+            case -1:
+                words += all.dropFirst(Int(ep_option_index()))
+                return
+            case 1: words.append(word)
+            case Int32(UInt8(ascii: "h")): options.append((Option.help.name, ""))
+            // No abbreviations: a later option could make one ambiguous, and --pin would pass for --pin-file.
+            case let code where code >= firstCode && spelled == "--\(known[Int(code - firstCode)].name)":
+                options.append((String(spelled.dropFirst(2)), ep_option_value().map { String(cString: $0) } ?? ""))
+            default:
+                guard let option = known.first(where: { spelled == "--\($0.name)" }) else {
+                    throw UsageError("There is no option \(spelled.quoted).")
+                }
+                throw UsageError(
+                    option.value == nil ? "\(spelled) takes no value." : "\(spelled) needs a value: \(option.text).")
+            }
+        }
+    }
+
+    func values(of option: Option) -> [String] { options.filter { $0.name == option.name }.map(\.value) }
+
+    func has(_ option: Option) -> Bool { !values(of: option).isEmpty }
+}

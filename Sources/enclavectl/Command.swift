@@ -1,0 +1,89 @@
+import Keystore
+
+/// A row of the command table, from which parsing, `--help`, the man page and the completions all come.
+struct Command: Sendable {
+    let name: String
+    let summary: String
+    var operands: [Operand] = []
+    var options: [Option] = []
+    var requiredOptions: [Option] = []
+    let details: String
+    let run: @Sendable (Invocation) throws -> Report
+
+    static let all: [Command] = [
+        .initialize, .generate, .list, .publicKey, .uri, .delete, .sign, .verify, .csr, .certificate, .seal, .open,
+        .rotate, .verifyHandover, .attest, .pin, .wipe, .doctor, .config, .manual,
+    ]
+
+    var ownOptions: [Option] { requiredOptions + options }
+
+    var synopsis: String {
+        let words = operands.map { $0.isRequired ? $0.text : "[\($0.text)]" }
+        let flags = requiredOptions.map(\.text) + options.map { "[\($0.text)]\($0.isRepeatable ? "..." : "")" }
+        return ([name] + words + flags).joined(separator: " ")
+    }
+}
+
+/// What an operand or an option's value is, which decides how a shell completes it.
+enum Value: Sendable {
+    case text(String)
+    case file(String)
+    case choice(String, [String])
+
+    var placeholder: String {
+        switch self {
+        case .text(let name), .file(let name), .choice(let name, _): name
+        }
+    }
+
+    var choices: [String] { if case .choice(_, let choices) = self { choices } else { [] } }
+
+    func check(_ given: String, as what: String) throws {
+        guard choices.isEmpty || choices.contains(given) else {
+            throw UsageError(
+                "\(given.quoted) is not a choice for \(what). Choose from \(choices.joined(separator: ", ")).")
+        }
+    }
+}
+
+struct Operand: Sendable {
+    let value: Value
+    let isRequired: Bool
+
+    static let name = Operand(value: .text("NAME"), isRequired: true)
+    static let optionalName = Operand(value: .text("NAME"), isRequired: false)
+    static let file = Operand(value: .file("FILE"), isRequired: false)
+
+    static func oneOf(_ choices: [String]) -> Operand {
+        Operand(value: .choice(choices.joined(separator: "|"), choices), isRequired: true)
+    }
+
+    var text: String { value.placeholder }
+}
+
+struct Option: Sendable {
+    let name: String
+    let value: Value?
+    let help: String
+    var isRepeatable = false
+
+    init(_ name: String, _ value: Value? = nil, _ help: String, isRepeatable: Bool = false) {
+        (self.name, self.value, self.help, self.isRepeatable) = (name, value, help, isRepeatable)
+    }
+
+    var text: String { "--\(name)" + (value.map { " \($0.placeholder)" } ?? "") }
+
+    /// The help, with the choices.
+    var description: String {
+        help + (value.flatMap { $0.choices.isEmpty ? nil : " One of: \($0.choices.joined(separator: ", "))." } ?? "")
+    }
+
+    static let token = Option("token", .text("LABEL"), "The token to use, where there are several.")
+    static let pinFile = Option("pin-file", .file("FILE"), "Read the PIN from this file, not from the terminal.")
+    static let json = Option("json", nil, "Print the result, or the error, as one line of JSON.")
+    static let help = Option("help", nil, "Show help.")
+    static let version = Option("version", nil, "Show the version.")
+    static let global = [token, pinFile, json, help, version]
+
+    static let yes = Option("yes", nil, "Do not ask for confirmation. Needed where there is no terminal.")
+}

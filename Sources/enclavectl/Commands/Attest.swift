@@ -1,0 +1,38 @@
+import Keystore
+
+extension Option {
+    fileprivate static let nonce = Option("nonce", .text("HEX"), "The verifier's fresh value, of 1 to 32 bytes.")
+    fileprivate static let activate = Option(
+        "activate", .file("FILE"), "Answer this challenge from tpm2_makecredential, in hex.")
+}
+
+extension Command {
+    static let attest = Command(
+        name: "attest", summary: "Prove that a key was made in this TPM", operands: [.optionalName],
+        options: [.nonce, .activate],
+        details: """
+            NAME with --nonce prints the evidence as JSON. It proves nothing until the verifier has also had its \
+            challenge answered with --activate, which ties the attestation key to the maker's certificate.
+            """
+    ) { call in
+        if call.has(.activate), !call.has(.nonce), call.operands.isEmpty {
+            let secret = try call.file(.activate).parse(call.token().attester().activate)
+            return Report("\(secret.hex)\n", json: ["secret": .string(secret.hex)])
+        }
+        guard let text = call[.nonce], !call.has(.activate), !call.operands.isEmpty else {
+            throw UsageError("Give either NAME and --nonce, or --activate alone.")
+        }
+        guard let nonce = Bytes(hex: text.utf8), (1...32).contains(nonce.count) else {
+            throw UsageError("--nonce takes 1 to 32 bytes in hex.")
+        }
+        let key = try call.key()
+        _ = try key.token.attester()
+        let evidence = try call.login(to: key.token).attest(key, nonce: nonce)
+        let json = JSON.object([
+            "public_area": .base64(evidence.publicArea), "statement": .base64(evidence.statement),
+            "signature": .base64(evidence.signature), "attestation_key": .base64(evidence.attestationKey),
+            "endorsement_certificate": .base64(evidence.endorsementCertificate),
+        ])
+        return Report(document: "\(json.text)\n")
+    }
+}

@@ -1,0 +1,92 @@
+import Keystore
+
+extension Option {
+    static let noPIN = Option("no-pin", nil, "Make the token with no PIN, as ssh-agent and services prefer.")
+    static let soPINFile = Option(
+        "so-pin-file", .file("FILE"), "Read the SO PIN, which is the recovery code, from this file.")
+    fileprivate static let label = Option("label", .text("L"), "The token's label, up to 32 bytes. Default: enclave.")
+    fileprivate static let backend = Option(
+        "backend", .choice("B", ["auto"] + Backend.allCases.map(\.rawValue)), "What holds the keys.")
+    fileprivate static let defaultPolicy = Option("policy", .policy, "The policy of keys whose maker names none.")
+    fileprivate static let replace = Option(
+        "replace", nil, "First set aside a damaged store, or tokens from another device.")
+}
+
+extension Value {
+    static let policy = Value.choice("P", Policy.allCases.map(\.rawValue))
+}
+
+extension Command {
+    static let initialize = Command(
+        name: "init", summary: "Make a token",
+        options: [.label, .backend, .noPIN, .soPINFile, .defaultPolicy, .replace],
+        details: """
+            A token is a set of keys under one PIN. The back end auto takes the hardware where there is some, and \
+            software otherwise. Without --so-pin-file a random recovery code is made, and shown once.
+            """
+    ) { call in
+        let keystore = try call.keystore()
+        let dead = call.has(.replace) ? try keystore.deadTokens() : []
+        let inherited = dead?.count == 1 ? dead?.first?.label : nil
+        let label = call[.label] ?? call[.token] ?? inherited ?? NewToken.defaultLabel
+        if call.has(.replace), dead?.isEmpty == true, try !keystore.tokens().isEmpty {
+            throw EnclaveError(
+                .notPermitted,
+                "Every token in the store works, so there is nothing to replace. `enclavectl wipe` erases them.")
+        }
+        if let dead, let twin = try keystore.tokens().first(where: { $0.label == label }),
+            !dead.contains(where: { $0 === twin })
+        {
+            try twin.checkDevice()
+            throw Keystore.labelTaken(Bytes(label.utf8))
+        }
+        let plan = try NewToken(
+            call, label: label, backend: call[.backend], policy: call[.defaultPolicy].flatMap(Policy.init))
+        let aside = call.has(.replace) ? try keystore.setAsideDeadTokens() : nil
+        if let aside { Terminal.note("The old data is kept in \(aside.quoted).") }
+        let token = try plan.make(in: keystore)
+        return Report(
+            json: [
+                "token": .string(token.label), "serial": .string(token.serial),
+                "backend": .string(plan.backend.rawValue),
+                "pin": .bool(plan.pin != nil), "policy": .string(plan.policy.rawValue),
+                "set_aside": aside.map(JSON.string) ?? .null,
+            ], advice: "Next, make a key: enclavectl generate NAME")
+    }
+}
+
+/// All that the user must supply for a token, gathered before anything is changed.
+struct NewToken {
+    static let defaultLabel = "enclave"
+
+    let backend: Backend
+    let pin: PIN?
+    let policy: Policy
+    private let label: String
+    private let givenSOPIN: PIN?
+
+    init(_ call: Invocation, label: String, backend: String? = nil, policy: Policy? = nil) throws {
+        guard !label.isEmpty else { throw UsageError("A token's label cannot be empty.") }
+        guard !(call.has(.noPIN) && call.has(.pinFile)) else { throw UsageError("Give either --no-pin or --pin-file.") }
+        try Keystore.checkTokenLabel(Bytes(label.utf8))
+        self.label = label
+        self.backend = try call.keystore().settings.backend(named: backend)
+        self.policy = policy ?? .unattended
+        givenSOPIN = call.has(.soPINFile) ? try call.file(.soPINFile).pin() : nil
+        try givenSOPIN?.checkLength()
+        guard call.has(.noPIN) || call.has(.pinFile) || Terminal() != nil else {
+            throw EnclaveError(
+                .noPrompt, "There is no terminal on which to choose the new token's PIN. Give --pin-file or --no-pin.")
+        }
+        pin = call.has(.noPIN) ? nil : try call.newPIN(from: .pinFile, for: label)
+    }
+
+    func make(in keystore: Keystore) throws -> Token {
+        let code = try (0..<4).map { _ in try Random.bytes(3).hex }.joined(separator: "-")
+        let token = try keystore.createToken(
+            label: label, pin: pin, soPIN: givenSOPIN ?? PIN(code), backend: backend, defaultPolicy: policy)
+        Terminal.note("Made the token \(label.quoted) on the \(backend.title), in \(keystore.home.quoted).")
+        if givenSOPIN == nil { Terminal.note("Recovery code, shown only now; it resets a forgotten PIN: \(code)") }
+        return token
+    }
+}

@@ -1,0 +1,115 @@
+import Keystore
+
+/// One checked command line, and the store, token, key and login that it names.
+final class Invocation {
+    let operands: [String]
+    private let arguments: Arguments
+    private var openKeystore: Keystore?
+
+    init(_ command: Command, _ arguments: Arguments) throws {
+        self.arguments = arguments
+        operands = Array(arguments.words.dropFirst())
+        var standardInputs = 0
+        func check(_ given: String, _ value: Value?, as what: String) throws {
+            try value?.check(given, as: what)
+            if case .file = value, given == "-" { standardInputs += 1 }
+        }
+        for (name, value) in arguments.options {
+            guard let option = (command.ownOptions + Option.global).first(where: { $0.name == name }) else {
+                throw UsageError("`\(command.name)` does not take --\(name).")
+            }
+            guard option.isRepeatable || Set(arguments.values(of: option)).count == 1 else {
+                throw UsageError("--\(name) is given twice.")
+            }
+            try check(value, option.value, as: "--\(name)")
+        }
+        let missing =
+            command.operands.dropFirst(operands.count).filter(\.isRequired).map(\.text)
+            + command.requiredOptions.filter { !arguments.has($0) }.map(\.text)
+        guard missing.isEmpty else {
+            throw UsageError("`\(command.name)` needs \(missing.joined(separator: " and ")).")
+        }
+        guard operands.count <= command.operands.count else {
+            throw UsageError("Too many arguments. The form is: \(command.synopsis).")
+        }
+        for (given, operand) in zip(operands, command.operands) {
+            try check(given, operand.value, as: "`\(command.name)`")
+        }
+        guard standardInputs <= 1 else { throw UsageError("Standard input can serve for only one file.") }
+    }
+
+    subscript(option: Option) -> String? { arguments.values(of: option).last }
+
+    func values(of option: Option) -> [String] { arguments.values(of: option) }
+
+    func has(_ option: Option) -> Bool { arguments.has(option) }
+
+    func operand(_ index: Int) -> String? { operands.dropFirst(index).first }
+
+    /// The FILE operand, which is standard input where it is left out.
+    func file(at index: Int) throws -> InputFile {
+        guard operand(index) != nil || !arguments.options.contains(where: { $0.value == "-" }) else {
+            throw UsageError("Standard input can serve for only one file.")
+        }
+        return try InputFile(operand(index) ?? "-")
+    }
+
+    func file(_ option: Option) throws -> InputFile { try InputFile(self[option] ?? "-") }
+
+    func keystore() throws -> Keystore {
+        let keystore = try openKeystore ?? Keystore()
+        openKeystore = keystore
+        return keystore
+    }
+
+    func token() throws -> Token { try keystore().token(labelled: self[.token]) }
+
+    /// The key that the first operand names. A URI may name its token too.
+    func key(at index: Int = 0) throws -> Key {
+        let name = operand(index) ?? ""
+        guard PKCS11URI.looksLikeOne(name), !has(.token) else { return try token().key(named: name) }
+        let uri = try PKCS11URI(parsing: name)
+        let tokens = try keystore().tokens().filter { $0.isDescribed(by: uri) }
+        return try (tokens.count == 1 ? tokens[0] : keystore().token(labelled: uri["token"]?.text)).key(named: name)
+    }
+
+    func login(to token: Token) throws -> Login { try token.login(pin: currentPIN(of: token)) }
+
+    /// Nil where the token has none. Nobody is asked for a PIN that cannot help.
+    func currentPIN(of token: Token) throws -> PIN? {
+        guard try token.hasPIN() else { return nil }
+        if !has(.pinFile) { try token.checkDevice() }
+        return try pin(from: .pinFile, prompt: "PIN for \(token.label.quoted)")
+    }
+
+    func pin(from option: Option, prompt: String) throws -> PIN {
+        if has(option) { return try file(option).pin() }
+        guard let terminal = Terminal() else {
+            throw EnclaveError(
+                .noPrompt, "There is no terminal on which to ask for the \(prompt). Give it with --\(option.name).")
+        }
+        return try terminal.readPIN(prompt: "\(prompt): ")
+    }
+
+    /// On a terminal it is asked for twice.
+    func newPIN(from option: Option, for label: String) throws -> PIN {
+        let pin = try pin(from: option, prompt: "new PIN for \(label.quoted)")
+        try pin.checkLength()
+        guard try has(option) || self.pin(from: option, prompt: "same PIN again").bytes.constantTimeEquals(pin.bytes)
+        else {
+            throw EnclaveError(.invalidInput, "The two PINs differ, so nothing was changed. Try again.")
+        }
+        return pin
+    }
+
+    /// Returns only if the user types the word, or gave --yes.
+    func confirm(_ warning: String, word: String) throws {
+        if has(.yes) { return }
+        guard isatty(STDIN_FILENO) == 1, let terminal = Terminal() else {
+            throw UsageError("\(warning) There is no terminal on which to confirm that: add --yes.")
+        }
+        guard try terminal.readLine(prompt: "\(warning)\nType \(word) to go on: ").exposed.text == word else {
+            throw EnclaveError(.cancelled, "Not confirmed, so nothing was changed.")
+        }
+    }
+}

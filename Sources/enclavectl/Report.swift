@@ -1,0 +1,87 @@
+import Keystore
+
+/// The result of a command, in both of its forms.
+struct Report {
+    nonisolated(unsafe) static var wantsJSON = false
+
+    private let parts: [any ByteSource]
+    private let json: (() -> JSON)?
+    /// For the person, on standard error, after the result.
+    var advice: String?
+    /// The command ran, and its answer is no.
+    var failure: EnclaveError?
+
+    init(_ text: String = "", json: [String: JSON], advice: String? = nil) {
+        parts = [Bytes(text.utf8)]
+        self.json = { .object(json) }
+        self.advice = advice
+    }
+
+    /// Text that is the same with --json.
+    init(document: String) { (parts, json) = ([Bytes(document.utf8)], nil) }
+
+    /// In JSON, the bytes are one member in base64.
+    init(binary parts: any ByteSource..., member: String) {
+        self.parts = parts
+        json = { .object([member: .base64(parts.flatMap { $0.withUnsafeBytes { Bytes($0) } })]) }
+    }
+
+    /// Called before the work, so that nobody approves an operation whose result is then withheld.
+    static func checkBinaryIsWelcome(_ alternative: String = "Redirect it to a file.") throws {
+        guard wantsJSON || isatty(STDOUT_FILENO) == 0 else {
+            throw UsageError("The result is binary, and would garble the terminal. \(alternative)")
+        }
+    }
+
+    func print() throws {
+        let output = File(descriptor: dup(STDOUT_FILENO), path: "standard output")
+        if Self.wantsJSON, let json {
+            try output.write(Bytes("\(json().text)\n".utf8))
+        } else {
+            for part in parts { try output.write(part) }
+        }
+        if let advice, !Self.wantsJSON { Terminal.note(advice) }
+    }
+
+    /// Columns that line up. The last is not padded.
+    static func table(_ rows: [[String]]) -> String {
+        let widths = (0..<(rows.first?.count ?? 0)).map { column in rows.map { $0[column].count }.max() ?? 0 }
+        return rows.map { row in
+            zip(row.dropLast(), widths).map { $0 + String(repeating: " ", count: $1 - $0.count + 2) }.joined()
+                + (row.last ?? "") + "\n"
+        }.joined()
+    }
+}
+
+extension JSON {
+    static func base64(_ bytes: Bytes) -> JSON { .string(Base64.encode(bytes)) }
+}
+
+extension Key {
+    /// The ssh line, or PEM for a key that ssh has no form for.
+    func publicText() throws -> String {
+        let key = try publicKey()
+        return try key.sshLine(comment: name).map { "\($0)\n" } ?? key.pemRepresentation()
+    }
+
+    /// The members that describe a key wherever it appears in JSON. Those of the public key are null if it is damaged.
+    var json: [String: JSON] {
+        let key = try? publicKey()
+        let text = { (value: String?) in value.map(JSON.string) ?? .null }
+        return [
+            "name": .string(name), "token": .string(token.label), "id": .string(id.hex), "uri": .string(uri),
+            "algorithm": text(key?.algorithm.rawValue), "policy": .string(policy.rawValue),
+            "reuse": .number(reuseSeconds),
+            "pcrs": .array(pcrs.map(JSON.number)), "ssh": text(key?.sshLine(comment: name)),
+            "pem": text(try? key?.pemRepresentation()),
+        ]
+    }
+}
+
+extension String {
+    /// One word for a POSIX shell.
+    var shellWord: String {
+        let isPlain = !isEmpty && utf8.allSatisfy { $0.isAlphanumeric || "/._-+@:=,".utf8.contains($0) }
+        return isPlain ? self : "'" + printable.unicodeScalars.map { $0 == "'" ? #"'\''"# : String($0) }.joined() + "'"
+    }
+}

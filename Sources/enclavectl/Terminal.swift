@@ -1,0 +1,55 @@
+import Keystore
+
+/// The controlling terminal, which is there even when standard input carries a message.
+struct Terminal {
+    /// For the signal handler, which must put the echo back.
+    private nonisolated(unsafe) static var saved = (descriptor: Int32(-1), settings: termios())
+
+    private let file: File
+
+    init?() {
+        guard let file = try? File("/dev/tty", O_RDWR) else { return nil }
+        self.file = file
+    }
+
+    /// A line for the person, on standard error.
+    static func note(_ text: String) {
+        try? File(descriptor: dup(STDERR_FILENO), path: "standard error").write(Bytes("\(text)\n".utf8))
+    }
+
+    func readLine(prompt: String) throws -> SecretBytes {
+        try file.write(Bytes((prompt.prefix(1).uppercased() + prompt.dropFirst()).utf8))
+        let line = try SecretBytes(count: 4096)
+        let length = line.withUnsafeMutableBytes { room in
+            retrying { read(file.descriptor, room.baseAddress, room.count) }
+        }
+        guard length > 0 else { throw EnclaveError(.cancelled, "Nothing was typed, so nothing was changed.") }
+        line.truncate(to: line.withUnsafeBytes { $0.prefix(length).prefix { $0 != 0x0A }.count })
+        return line
+    }
+
+    func readPIN(prompt: String) throws -> PIN {
+        Self.saved.descriptor = file.descriptor
+        guard tcgetattr(file.descriptor, &Self.saved.settings) == 0 else {
+            throw EnclaveError.system("use the terminal")
+        }
+        let signals = [SIGINT, SIGQUIT, SIGTERM, SIGHUP]
+        let earlier = signals.map {
+            signal($0) { number in
+                tcsetattr(Terminal.saved.descriptor, TCSAFLUSH, &Terminal.saved.settings)
+                signal(number, SIG_DFL)
+                raise(number)
+            }
+        }
+        defer {
+            tcsetattr(file.descriptor, TCSANOW, &Self.saved.settings)
+            for (number, handler) in zip(signals, earlier) { signal(number, handler) }
+        }
+        var quiet = Self.saved.settings
+        quiet.c_lflag = quiet.c_lflag & ~tcflag_t(ECHO) | tcflag_t(ECHONL | ICANON)
+        guard tcsetattr(file.descriptor, TCSAFLUSH, &quiet) == 0 else { throw EnclaveError.system("hide the PIN") }
+        let line = try readLine(prompt: prompt)
+        guard line.count > 0 else { throw EnclaveError(.cancelled, "No PIN was typed, so nothing was changed.") }
+        return try line.withUnsafeBytes(PIN.init(bytes:))
+    }
+}
