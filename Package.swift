@@ -24,6 +24,9 @@ func systemLibrary(_ name: String, apt: String, brew: (formula: String, pkgConfi
     #endif
 }
 
+// A failed check of exclusive access would trap in the host, and each check costs time in every signature.
+let release: [SwiftSetting] = [.unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release))]
+
 let linuxOnly = TargetDependencyCondition.when(platforms: [.linux])
 
 let package = Package(
@@ -61,3 +64,7 @@ let package = Package(
             name: "enclavectl", dependencies: ["Keystore"], linkerSettings: linkerFlags(linux: hardening)),
     ]
 )
+
+for target in package.targets where target.type == .regular && target.name != "CPlatform" {
+    target.swiftSettings = release
+}

@@ -6,7 +6,7 @@ package final class LiveObject: @unchecked Sendable {
     package final class Snapshot: Sendable {
         package let record: ObjectRecord
 
-        package init(_ record: ObjectRecord) { self.record = record }
+        init(_ record: ObjectRecord) { self.record = record }
     }
 
     package let token: Token
@@ -31,9 +31,15 @@ package final class LiveObject: @unchecked Sendable {
 
     package var isStored: Bool { number != nil }
 
+    /// As it was when it was last read, which may be long ago.
+    package var lastKnown: ObjectRecord? { lock.withLock { snapshot?.record } }
+
     /// Throws `.keyRemoved` or `.tokenRemoved` once it is gone.
     package func current() throws -> Snapshot {
-        let (snapshot, mark) = lock.withLock { (self.snapshot, self.mark) }
+        lock.lock()
+        let snapshot = snapshot
+        let mark = mark
+        lock.unlock()
         if let snapshot, !dependsOnStore || mark?.isCurrent == true { return snapshot }
         return try refresh()
     }

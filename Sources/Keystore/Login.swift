@@ -2,6 +2,11 @@ import Enclaves
 
 /// The right to use a token's keys. It ends with `logout()`, on release, and in a forked child.
 public final class Login: @unchecked Sendable {
+    private struct Entry {
+        let key: OpenKey
+        let verified: LiveObject.Snapshot
+    }
+
     /// Keys beyond this many are opened again when they are next used.
     private static let mostOpenKeys = 1024
 
@@ -10,7 +15,7 @@ public final class Login: @unchecked Sendable {
     private let generation = ForkGate.generation
     private let lock = Lock()
     private var secret: TokenSecret?
-    private var openKeys: [Bytes: (key: OpenKey, verified: LiveObject.Snapshot)] = [:]
+    private var openKeys: [Bytes: Entry] = [:]
     /// The PIN of the login itself, which serves the Swift interface for one use of a key that asks for it each time.
     let ownConfirmation = PINConfirmation()
 
@@ -42,11 +47,17 @@ public final class Login: @unchecked Sendable {
         return PINConfirmation()
     }
 
-    package func checkIsOpen() throws { _ = try heldSecret() }
+    package func checkIsOpen() throws {
+        guard generation == ForkGate.generation, lock.withLock({ secret != nil }) else {
+            throw EnclaveError.loginRequired
+        }
+    }
 
     /// The secret, unless the store was wiped since the login.
     func tokenSecret() throws -> TokenSecret {
-        let secret = try heldSecret()
+        guard generation == ForkGate.generation, let secret = lock.withLock({ secret }) else {
+            throw EnclaveError.loginRequired
+        }
         _ = try token.deviceKey()
         return secret
     }
@@ -89,17 +100,10 @@ public final class Login: @unchecked Sendable {
             guard secret != nil else { throw EnclaveError.loginRequired }
             let before = openKeys.count < Self.mostOpenKeys ? [:] : openKeys
             if !before.isEmpty { openKeys = [:] }
-            return (before, openKeys.updateValue((key, snapshot), forKey: record.uniqueID))
+            return (before, openKeys.updateValue(Entry(key: key, verified: snapshot), forKey: record.uniqueID))
         }
         withExtendedLifetime(evicted) {}
         return key
-    }
-
-    private func heldSecret() throws -> TokenSecret {
-        guard generation == ForkGate.generation, let secret = lock.withLock({ secret }) else {
-            throw EnclaveError.loginRequired
-        }
-        return secret
     }
 }
 

@@ -1,96 +1,87 @@
 import Enclaves
 
-package enum ObjectKind: String, Sendable {
-    case data, certificate
-    case publicKey = "public"
-    case privateKey = "private"
-    case secretKey = "secret"
-}
-
-package enum KeyType: Hashable, Sendable {
-    case pair(KeyAlgorithm)
-    case generic, aes, hkdf
-
-    var name: String {
-        switch self {
-        case .pair(let algorithm): algorithm.rawValue
-        case .generic: "generic"
-        case .aes: "aes"
-        case .hkdf: "hkdf"
-        }
-    }
-
-    init?(name: String) {
-        guard
-            let type = KeyAlgorithm(rawValue: name).map(KeyType.pair)
-                ?? [.generic, .aes, .hkdf].first(where: { $0.name == name })
-        else { return nil }
-        self = type
-    }
-}
-
-/// The bits are part of the store's format.
-package struct ObjectFlags: OptionSet, Sendable {
-    package let rawValue: UInt32
-
-    package init(rawValue: UInt32) { self.rawValue = rawValue }
-
-    private init(bit: Int) { rawValue = 1 << bit }
-
-    package static var isPrivate: Self { Self(bit: 0) }
-    package static var modifiable: Self { Self(bit: 1) }
-    package static var copyable: Self { Self(bit: 2) }
-    package static var destroyable: Self { Self(bit: 3) }
-    package static var sensitive: Self { Self(bit: 4) }
-    package static var extractable: Self { Self(bit: 5) }
-    package static var alwaysSensitive: Self { Self(bit: 6) }
-    package static var neverExtractable: Self { Self(bit: 7) }
-    package static var local: Self { Self(bit: 8) }
-    package static var sign: Self { Self(bit: 9) }
-    package static var verify: Self { Self(bit: 10) }
-    package static var encrypt: Self { Self(bit: 11) }
-    package static var decrypt: Self { Self(bit: 12) }
-    package static var wrap: Self { Self(bit: 13) }
-    package static var unwrap: Self { Self(bit: 14) }
-    package static var derive: Self { Self(bit: 15) }
-    package static var signRecover: Self { Self(bit: 16) }
-    package static var verifyRecover: Self { Self(bit: 17) }
-    package static var encapsulate: Self { Self(bit: 18) }
-    package static var decapsulate: Self { Self(bit: 19) }
-    package static var alwaysAuthenticate: Self { Self(bit: 20) }
-    package static var trusted: Self { Self(bit: 21) }
-    package static var wrapWithTrusted: Self { Self(bit: 22) }
-    /// The set of fingers was seen to differ. It stays set if the old set comes back.
-    package static var invalidated: Self { Self(bit: 23) }
-
-    /// What every private key is.
-    package static var enclaveBound: Self { [.sensitive, .alwaysSensitive, .neverExtractable, .local] }
-}
-
 /// A key, certificate or data object, in the store or in memory.
 package struct ObjectRecord: Sendable {
+    /// The parts that live on the heap. They sit behind one reference, copied on write, because copying a record is on
+    /// the path of every operation.
+    private struct Contents {
+        var uniqueID: Bytes
+        var label = Bytes()
+        var id = Bytes()
+        var access = Access()
+        var mechanisms: [UInt64] = []
+        var value = Bytes()
+        var extras: [UInt64: Bytes] = [:]
+        var secret: SecretBytes?
+        var sealed = Bytes()
+    }
+
+    private final class Shared: @unchecked Sendable {
+        var contents: Contents
+
+        init(_ contents: Contents) { self.contents = contents }
+    }
+
+    private var shared: Shared
     /// Its row; nil unless it is stored.
     package internal(set) var number: Int64?
-    package internal(set) var uniqueID: Bytes
     package let kind: ObjectKind
     package var keyType: KeyType?
-    package var label: Bytes = []
-    package var id: Bytes = []
     package var flags: ObjectFlags = []
-    package var access = Access()
+
+    package internal(set) var uniqueID: Bytes {
+        get { shared.contents.uniqueID }
+        set { unshared().contents.uniqueID = newValue }
+    }
+
+    package var label: Bytes {
+        get { shared.contents.label }
+        set { unshared().contents.label = newValue }
+    }
+
+    package var id: Bytes {
+        get { shared.contents.id }
+        set { unshared().contents.id = newValue }
+    }
+
+    package var access: Access {
+        get { shared.contents.access }
+        set { unshared().contents.access = newValue }
+    }
+
     /// The only mechanisms allowed, by the module's numbers; empty for all.
-    package var mechanisms: [UInt64] = []
+    package var mechanisms: [UInt64] {
+        get { shared.contents.mechanisms }
+        set { unshared().contents.mechanisms = newValue }
+    }
+
     /// What anyone may read: a pair's public key, a certificate, or public data.
-    package var value: Bytes = []
+    package var value: Bytes {
+        get { shared.contents.value }
+        set { unshared().contents.value = newValue }
+    }
+
     /// Attributes that only the module understands.
-    package var extras: [UInt64: Bytes] = [:]
-    /// The secret part: open while the object is only in memory, and sealed in the store.
-    var secret: SecretBytes?
-    var sealed: Bytes = []
+    package var extras: [UInt64: Bytes] {
+        get { shared.contents.extras }
+        set { unshared().contents.extras = newValue }
+    }
+
+    /// The secret part, while the object is only in memory.
+    var secret: SecretBytes? {
+        get { shared.contents.secret }
+        set { unshared().contents.secret = newValue }
+    }
+
+    /// The secret part, as the store has it.
+    var sealed: Bytes {
+        get { shared.contents.sealed }
+        set { unshared().contents.sealed = newValue }
+    }
 
     init(kind: ObjectKind, uniqueID: Bytes) {
         self.kind = kind
-        self.uniqueID = uniqueID
+        shared = Shared(Contents(uniqueID: uniqueID))
     }
 
     package init(kind: ObjectKind) throws { self.init(kind: kind, uniqueID: try Random.bytes(16)) }
@@ -134,5 +125,10 @@ package struct ObjectRecord: Sendable {
         let numbers = [Int64(flags.rawValue), Int64(access.reuseSeconds), Int64(access.pcrs)].map(
             Bytes.init(bigEndian:))
         return Fields.join(names + numbers + [uniqueID, access.enrolment, encodedMechanisms, value])
+    }
+
+    private mutating func unshared() -> Shared {
+        if !isKnownUniquelyReferenced(&shared) { shared = Shared(shared.contents) }
+        return shared
     }
 }

@@ -1,5 +1,6 @@
 /// Makes a fork wait until no thread is inside the module, so that the child inherits no held lock: none of ours,
 /// SQLite's, libcrypto's or the Swift runtime's.
+@usableFromInline
 package enum ForkGate {
     /// Differs between a process and its forked children.
     package nonisolated(unsafe) private(set) static var generation = 0
@@ -15,7 +16,7 @@ package enum ForkGate {
     package static func watch() { _ = gate }
 
     /// Runs alongside other threads, but not alongside a fork or `alone`.
-    @inline(__always)
+    @inlinable @inline(__always)
     package static func inside<Result>(_ body: () throws -> Result) rethrows -> Result {
         let entered = enter()
         defer { if entered { leave() } }
@@ -37,14 +38,16 @@ package enum ForkGate {
         return try body()
     }
 
-    private static func enter() -> Bool {
+    @usableFromInline
+    static func enter() -> Bool {
         guard let isInside = ep_thread_flag(), !isInside.pointee else { return false }
         pthread_rwlock_rdlock(gate)
         isInside.pointee = true
         return true
     }
 
-    private static func leave() {
+    @usableFromInline
+    static func leave() {
         ep_thread_flag().pointee = false
         pthread_rwlock_unlock(gate)
     }

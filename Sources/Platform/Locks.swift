@@ -1,6 +1,7 @@
 /// A pthread mutex. Synchronization.Mutex cannot serve: it aborts under contention in a forked child.
+@usableFromInline
 package struct Lock: ~Copyable, @unchecked Sendable {
-    private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+    @usableFromInline let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
 
     package init() { pthread_mutex_init(mutex, nil) }
 
@@ -9,8 +10,10 @@ package struct Lock: ~Copyable, @unchecked Sendable {
         mutex.deallocate()
     }
 
+    @inlinable
     package func lock() { pthread_mutex_lock(mutex) }
 
+    @inlinable
     package func unlock() { pthread_mutex_unlock(mutex) }
 
     /// For a lock whose holder may be waiting for a person: the wait for it must not hold up a fork.
@@ -18,7 +21,7 @@ package struct Lock: ~Copyable, @unchecked Sendable {
         if pthread_mutex_trylock(mutex) != 0 { ForkGate.outside { lock() } }
     }
 
-    @inline(__always)
+    @inlinable @inline(__always)
     package func withLock<Result>(_ body: () throws -> Result) rethrows -> Result {
         lock()
         defer { unlock() }
@@ -27,8 +30,9 @@ package struct Lock: ~Copyable, @unchecked Sendable {
 }
 
 /// Many readers or one writer. Not recursive.
+@usableFromInline
 package struct ReadWriteLock: ~Copyable, @unchecked Sendable {
-    private let lock = UnsafeMutablePointer<pthread_rwlock_t>.allocate(capacity: 1)
+    @usableFromInline let lock = UnsafeMutablePointer<pthread_rwlock_t>.allocate(capacity: 1)
 
     package init() { ep_rwlock_init(lock) }
 
@@ -37,14 +41,14 @@ package struct ReadWriteLock: ~Copyable, @unchecked Sendable {
         lock.deallocate()
     }
 
-    @inline(__always)
+    @inlinable @inline(__always)
     package func reading<Result>(_ body: () throws -> Result) rethrows -> Result {
         pthread_rwlock_rdlock(lock)
         defer { pthread_rwlock_unlock(lock) }
         return try body()
     }
 
-    @inline(__always)
+    @inlinable @inline(__always)
     package func writing<Result>(_ body: () throws -> Result) rethrows -> Result {
         pthread_rwlock_wrlock(lock)
         defer { pthread_rwlock_unlock(lock) }
@@ -53,14 +57,17 @@ package struct ReadWriteLock: ~Copyable, @unchecked Sendable {
 }
 
 /// Objects that are costly to make and serve one thread at a time.
+@usableFromInline
 package final class Pool<Item: AnyObject>: @unchecked Sendable {
-    private let lock = Lock()
-    private var idle: [Item] = []
+    @usableFromInline let lock = Lock()
+    @usableFromInline var idle: [Item] = []
 
     package init() {}
 
+    @inlinable
     package func take() -> Item? { lock.withLock { idle.popLast() } }
 
+    @inlinable
     package func give(_ item: Item) { lock.withLock { idle.append(item) } }
 }
 

@@ -33,12 +33,10 @@ package final class SecretBytes: ByteSource, @unchecked Sendable {
 
     deinit { release() }
 
-    @inline(__always)
     package func withUnsafeBytes<Result>(_ body: (RawBytes) throws -> Result) rethrows -> Result {
         try withExtendedLifetime(self) { try body(RawBytes(start: storage, count: count)) }
     }
 
-    @inline(__always)
     package func withUnsafeMutableBytes<Result>(_ body: (MutableRawBytes) throws -> Result) rethrows -> Result {
         try withExtendedLifetime(self) { try body(MutableRawBytes(start: storage, count: count)) }
     }

@@ -3,13 +3,11 @@ package enum Entry {
     /// Changed only while no other thread is inside the gate.
     private nonisolated(unsafe) static var instance: Module?
 
-    @inline(__always)
     package static func call(_ name: StaticString, _ body: (Module) throws -> Void) -> CK_RV {
         ForkGate.inside { run(name) { try body(module()) } }
     }
 
     /// Calls on one session run one at a time.
-    @inline(__always)
     package static func call(_ name: StaticString, on handle: CK_SESSION_HANDLE, _ body: (Session) throws -> Void)
         -> CK_RV
     {

@@ -1,4 +1,4 @@
-final class GCMOperation: Transform {
+final class GCMOperation: Operation {
     private let cipher: AESGCM
     private let pool: Pool<AESGCM>?
     private let tagLength: Int
@@ -11,12 +11,13 @@ final class GCMOperation: Transform {
         cipher = try pool?.take() ?? AESGCM(key: key.secret())
         tagLength = parameters.tagLength
         self.isEncrypting = isEncrypting
+        try super.init(key: key)
         try cipher.start(encrypting: isEncrypting, nonce: parameters.nonce, associatedData: parameters.associatedData)
     }
 
     deinit { pool?.give(cipher) }
 
-    func outputLength(for count: Int, isLast: Bool) throws -> Int {
+    override func outputLength(for count: Int, isLast: Bool) throws -> Int {
         if isEncrypting { return count + (isLast ? tagLength : 0) }
         let plaintextLength = (held?.count ?? 0) + count - tagLength
         try MessageCollector.checkLimit(plaintextLength, code: CKR_ENCRYPTED_DATA_LEN_RANGE)
@@ -26,7 +27,7 @@ final class GCMOperation: Transform {
         return isLast ? plaintextLength : 0
     }
 
-    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
+    override func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
         if isEncrypting { return try cipher.encrypt(input, into: output, tagLength: isLast ? tagLength : 0) }
         if isLast, held == nil { return try output.fill(with: cipher.decrypt(input, tagLength: tagLength)) }
         let buffer = try held ?? SecretBytes(count: 0)
@@ -39,6 +40,6 @@ final class GCMOperation: Transform {
 extension Session {
     func makeCipher(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE, isEncrypting: Bool) throws -> Operation {
         let (_, key) = try prepare(isEncrypting ? .encrypt : .decrypt, request, key: handle)
-        return try Operation(GCMOperation(request.gcm(), key: key, isEncrypting: isEncrypting), key: key)
+        return try GCMOperation(request.gcm(), key: key, isEncrypting: isEncrypting)
     }
 }

@@ -29,8 +29,9 @@ extension Session {
             throw Failure.misfiled
         }
         var key = try draft(.secretKey, type: type, template)
-        _ = try template.required(CKA_VALUE_LEN)
-        try key.setSecret(SecretBytes(randomCount: key.secretLength(template, default: 0)), inheriting: .enclaveBound)
+        let length = Int(clamping: try template.requiredNumber(CKA_VALUE_LEN))
+        guard type.allows(length: length) else { throw Failure.invalidValue(CKA_VALUE_LEN) }
+        try key.setSecret(SecretBytes(randomCount: length), inheriting: .enclaveBound)
         key.record.flags.insert(.local)
         handle.value = try add(key.confirmed(template))
     }

@@ -47,7 +47,7 @@ extension Session {
     ) {
         let needs = use.needs
         let mechanism = try mechanism(request, for: needs.function)
-        let key = try slot.resolve(handle, else: use.codes.badHandle)
+        let key = try slot.resolve(handle, for: mechanism.family == nil ? nil : needs.usage, else: use.codes.badHandle)
         guard mechanism.accepts(key.record, as: needs.half) else {
             let isKey = key.record.keyType != nil
             throw Failure(

@@ -2,43 +2,41 @@ extension Session {
     func makeSigner(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {
         let (mechanism, key) = try prepare(.sign, request, key: handle)
         if case .hmac(let hash) = mechanism.kind {
-            return try Operation(Summary(HMAC(hash, key: key.secret())), key: key)
+            return try Summary(HMAC(hash, key: key.secret()), key: key)
         }
         let (login, object, length) = (try slot.requireUser(), key.object.live, key.record.algorithm?.outputLength ?? 0)
         let options = mechanism.kind == .mlDSA ? try request.signingOptions() : nil
         let pinGate = pinGate
         pinGate.reset(isWanted: key.record.flags.contains(.alwaysAuthenticate))
-        return Operation(
-            Summary(try collector(for: mechanism), length: length) { collected in
-                guard let options else {
-                    return try login.sign(digest: collected, with: object, confirmation: pinGate.take())
-                }
-                return try login.sign(message: collected, options: options, with: object, confirmation: pinGate.take())
-            })
+        return try Summary(collector(for: mechanism), length: length) { collected in
+            guard let options else {
+                return try login.sign(digest: collected, with: object, confirmation: pinGate.take())
+            }
+            return try login.sign(message: collected, options: options, with: object, confirmation: pinGate.take())
+        }
     }
 
     func makeVerifier(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {
         let (mechanism, key) = try prepare(.verify, request, key: handle)
         if case .hmac(let hash) = mechanism.kind {
             let hmac = try HMAC(hash, key: key.secret())
-            return try Operation(
-                Verification(.accumulated(hmac), length: hash.length) { $0.constantTimeEquals($1) }, key: key)
+            return try Verification(.accumulated(hmac), length: hash.length, key: key) { $0.constantTimeEquals($1) }
         }
         let publicKey = try key.record.publicKey()
         let options = mechanism.kind == .mlDSA ? try request.signingOptions() : nil
-        let verification = Verification(try collector(for: mechanism), length: publicKey.algorithm.outputLength) {
+        return try Verification(collector(for: mechanism), length: publicKey.algorithm.outputLength, key: key) {
             signature, collected in
             guard let options else {
                 return try publicKey.isValidSignature(signature, digest: ECDSA.fit(digest: collected))
             }
             return try publicKey.isValidSignature(signature, message: collected, options: options)
         }
-        return try Operation(verification, key: key)
+
     }
 
     func makeDigester(_ request: MechanismRequest) throws -> Operation {
         guard case .digest(let hash) = try mechanism(request, for: CKF_DIGEST).kind else { throw Failure.misfiled }
-        return Operation(Summary(try Digester(hash)))
+        return try Summary(Digester(hash))
     }
 
     private func collector(for mechanism: Mechanism) throws -> MessageCollector {

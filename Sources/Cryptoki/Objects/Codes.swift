@@ -36,18 +36,15 @@ extension KeyType {
         case .generic: CKK_GENERIC_SECRET
         case .aes: CKK_AES
         case .hkdf: CKK_HKDF
+        case .hmac(let hash): hash.keyTypeCode
         }
     }
 
     init(secretCode code: CK_KEY_TYPE) throws {
-        switch code {
-        case CKK_GENERIC_SECRET: self = .generic
-        case CKK_AES: self = .aes
-        case CKK_HKDF: self = .hkdf
-        default:
-            throw Failure(
-                CKR_ATTRIBUTE_VALUE_INVALID, "A secret key's type is CKK_GENERIC_SECRET, CKK_AES or CKK_HKDF.")
+        guard let type = Self.secrets.first(where: { $0.code == code }) else {
+            throw Failure(CKR_ATTRIBUTE_VALUE_INVALID, "A secret key's type is generic, AES, HKDF, or HMAC with SHA-2.")
         }
+        self = type
     }
 
     var generatingMechanism: CK_MECHANISM_TYPE? {

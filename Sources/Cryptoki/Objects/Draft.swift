@@ -77,7 +77,7 @@ struct Draft {
 
     static func inconsistent(_ sentence: String) -> Failure { Failure(CKR_TEMPLATE_INCONSISTENT, sentence) }
 
-    private var view: ObjectView { ObjectView(snapshot: LiveObject.Snapshot(record), isToken: isToken, slot: slot) }
+    private var view: ObjectView { ObjectView(record: record, isToken: isToken, slot: slot) }
 
     /// False where there is nothing to write.
     private func mayWrite(_ attribute: Attribute, _ value: RawBytes, in phase: Phase) throws -> Bool {

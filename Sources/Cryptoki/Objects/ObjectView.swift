@@ -17,11 +17,9 @@ final class Object: Sendable {
 
 /// An object's contents at one moment.
 struct ObjectView {
-    let snapshot: LiveObject.Snapshot
+    let record: ObjectRecord
     let isToken: Bool
     let slot: Slot
-
-    var record: ObjectRecord { _read { yield snapshot.record } }
 
     func read(_ type: CK_ATTRIBUTE_TYPE) throws -> any ByteSource {
         try Attribute.require(type, in: Attribute.Classes(of: record)).read(from: self)
@@ -47,7 +45,7 @@ struct Resolved {
     let object: Object
     let view: ObjectView
 
-    var record: ObjectRecord { _read { yield view.snapshot.record } }
+    var record: ObjectRecord { view.record }
 
     func secret() throws -> SecretBytes { try view.secret() }
 }

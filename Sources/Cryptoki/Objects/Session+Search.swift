@@ -46,7 +46,7 @@ extension Session {
         var (matches, sealed): ([Match], [ObjectRecord]) = ([], [])
         func consider(_ record: ObjectRecord) {
             guard let number = record.number,
-                ObjectView(snapshot: .init(record), isToken: true, slot: slot).matches(template)
+                ObjectView(record: record, isToken: true, slot: slot).matches(template)
             else { return }
             matches.append(
                 .stored(number: number, uniqueID: record.uniqueID, isPrivate: record.flags.contains(.isPrivate)))

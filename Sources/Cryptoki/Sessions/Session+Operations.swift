@@ -12,29 +12,6 @@ package enum OperationKind: Int, CaseIterable {
     }
 }
 
-/// An operation between its Init and its end.
-struct Operation {
-    let transform: any Transform
-    /// The login under which it took its key. A logout ends the operation.
-    private var login: Login?
-    /// A stored key, whose deletion ends it too.
-    private var storedKey: LiveObject?
-    var hasParts = false
-
-    init(_ transform: any Transform) { self.transform = transform }
-
-    init(_ transform: any Transform, key: Resolved) throws {
-        self.transform = transform
-        login = try key.view.slot.user(for: key.record)
-        storedKey = key.view.isToken ? key.object.live : nil
-    }
-
-    func checkKey() throws {
-        try login?.checkIsOpen()
-        _ = try storedKey?.current()
-    }
-}
-
 /// The life of every operation: an error ends it, a size query and a short buffer do not (section 5.2).
 extension Session {
     /// Since 3.0, a null mechanism cancels the operation.
@@ -75,20 +52,20 @@ extension Session {
 
     /// `input` is nil after parts.
     package func verify(_ input: Input?, signature: Input) throws {
-        try step(.verify, input == nil ? .final : .whole) { transform in
+        try step(.verify, input == nil ? .final : .whole) { operation in
             let last = try input?.bytes() ?? .empty
-            try (transform as? Verification)?.expect(signature.bytes())
-            return try Self.run(transform, last, isLast: true, into: nil)
+            try (operation as? Verification)?.expect(signature.bytes())
+            return try Self.run(operation, last, isLast: true, into: nil)
         }
     }
 
     package func digestKey(_ handle: CK_OBJECT_HANDLE) throws {
-        try step(.digest, .part) { transform in
+        try step(.digest, .part) { operation in
             let key = try slot.resolve(handle, else: CKR_KEY_HANDLE_INVALID)
             guard key.record.kind == .secretKey else {
                 throw Failure(CKR_KEY_INDIGESTIBLE, "Only a secret key can be digested.")
             }
-            return try key.secret().withUnsafeBytes { try Self.run(transform, $0, isLast: false, into: nil) }
+            return try key.secret().withUnsafeBytes { try Self.run(operation, $0, isLast: false, into: nil) }
         }
     }
 
@@ -98,7 +75,7 @@ extension Session {
 
     /// `body` says whether it ran, as opposed to answering a size query.
     @inline(__always)
-    private func step(_ kind: OperationKind, _ step: Step, _ body: (any Transform) throws -> Bool) throws {
+    private func step(_ kind: OperationKind, _ step: Step, _ body: (Operation) throws -> Bool) throws {
         guard let operation = operations[kind.rawValue] else {
             throw Failure(CKR_OPERATION_NOT_INITIALIZED, "No operation to \(kind) is active. Call its Init function.")
         }
@@ -108,25 +85,25 @@ extension Session {
                     CKR_OPERATION_ACTIVE, "An operation that was begun in parts ends with its Final function.")
             }
             try operation.checkKey()
-            guard try body(operation.transform) else { return }
-            if step == .part { operations[kind.rawValue]?.hasParts = true } else { end(kind) }
+            guard try body(operation) else { return }
+            if step == .part { operation.hasParts = true } else { end(kind) }
         } catch {
             if (error as? Failure)?.code != CKR_BUFFER_TOO_SMALL { end(kind) }
             throw error
         }
     }
 
-    private static func run(_ transform: any Transform, _ input: RawBytes, isLast: Bool, into output: Output<UInt8>?)
+    private static func run(_ operation: Operation, _ input: RawBytes, isLast: Bool, into output: Output<UInt8>?)
         throws -> Bool
     {
         var room = MutableRawBytes.empty
         if let output {
-            guard let reserved = try output.reserve(transform.outputLength(for: input.count, isLast: isLast)) else {
+            guard let reserved = try output.reserve(operation.outputLength(for: input.count, isLast: isLast)) else {
                 return false
             }
             room = MutableRawBytes(reserved)
         }
-        try transform.run(input, isLast: isLast, into: room)
+        try operation.run(input, isLast: isLast, into: room)
         return true
     }
 

@@ -102,14 +102,18 @@ final class Slot: @unchecked Sendable {
         return login
     }
 
-    func resolve(_ handle: CK_OBJECT_HANDLE, else code: CK_RV = CKR_OBJECT_HANDLE_INVALID) throws -> Resolved {
+    /// For a private key that has the `usage`, the store is not consulted: the keystore does that at the use itself.
+    func resolve(
+        _ handle: CK_OBJECT_HANDLE, for usage: ObjectFlags? = nil, else code: CK_RV = CKR_OBJECT_HANDLE_INVALID
+    ) throws -> Resolved {
         guard let object = lock.reading({ table[handle] }) else {
             throw Failure(code, "There is no object \(handle). Handles of private objects end at logout.")
         }
         do {
-            return Resolved(
-                object: object,
-                view: ObjectView(snapshot: try object.live.current(), isToken: object.owner == nil, slot: self))
+            var known = usage == nil ? nil : object.live.lastKnown
+            if known?.kind != .privateKey || known?.flags.isSuperset(of: usage ?? []) != true { known = nil }
+            let record = try known ?? object.live.current().record
+            return Resolved(object: object, view: ObjectView(record: record, isToken: object.owner == nil, slot: self))
         } catch  where error.reason == .keyRemoved {
             throw Failure(code, Failure(error).sentence)
         }

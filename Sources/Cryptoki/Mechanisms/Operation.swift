@@ -1,8 +1,24 @@
-/// An operation that takes its input in parts: a digest, a signature, an encryption or a decryption.
-protocol Transform: AnyObject {
+/// A digest, signature, verification, encryption or decryption, between its Init and its end.
+class Operation {
+    /// The key that it has copied. The end of that key, or of the login that unsealed it, ends the operation.
+    private let key: LiveObject?
+    private let login: Login?
+    var hasParts = false
+
+    init(key: Resolved?) throws {
+        self.key = key?.object.live
+        login = try key.flatMap { $0.view.isToken ? try $0.view.slot.user(for: $0.record) : nil }
+    }
+
+    final func checkKey() throws {
+        try login?.checkIsOpen()
+        _ = try key?.current()
+    }
+
     /// Exactly what `run` would write. Changes nothing, and asks nobody.
-    func outputLength(for count: Int, isLast: Bool) throws -> Int
-    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws
+    func outputLength(for count: Int, isLast: Bool) throws -> Int { 0 }
+
+    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws { throw Failure.misfiled }
 }
 
 /// A message on its way to being signed or verified, of which only what is needed is kept.
@@ -50,38 +66,44 @@ enum MessageCollector {
 }
 
 /// A digest, an HMAC or a signature: nothing comes out until the end.
-final class Summary: Transform {
+final class Summary: Operation {
     private var message: MessageCollector
     private let length: Int
     private let conclude: (RawBytes) throws -> Bytes
 
-    init(_ message: MessageCollector, length: Int, conclude: @escaping (RawBytes) throws -> Bytes) {
+    init(_ message: MessageCollector, length: Int, key: Resolved? = nil, conclude: @escaping (RawBytes) throws -> Bytes)
+        throws
+    {
         self.message = message
         self.length = length
         self.conclude = conclude
+        try super.init(key: key)
     }
 
-    convenience init(_ accumulator: any Accumulator) {
-        self.init(.accumulated(accumulator), length: accumulator.length) { Bytes($0) }
+    convenience init(_ accumulator: any Accumulator, key: Resolved? = nil) throws {
+        try self.init(.accumulated(accumulator), length: accumulator.length, key: key) { Bytes($0) }
     }
 
-    func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? length : 0 }
+    override func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? length : 0 }
 
-    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
+    override func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
         if isLast { try output.fill(with: message.finish(with: input, conclude)) } else { try message.add(input) }
     }
 }
 
-final class Verification: Transform {
+final class Verification: Operation {
     private var message: MessageCollector
     private let length: Int
     private let isValid: (_ signature: Bytes, _ collected: RawBytes) throws -> Bool
     private var signature = Bytes()
 
-    init(_ message: MessageCollector, length: Int, isValid: @escaping (Bytes, RawBytes) throws -> Bool) {
+    init(_ message: MessageCollector, length: Int, key: Resolved, isValid: @escaping (Bytes, RawBytes) throws -> Bool)
+        throws
+    {
         self.message = message
         self.length = length
         self.isValid = isValid
+        try super.init(key: key)
     }
 
     /// Comes before the last part.
@@ -92,9 +114,7 @@ final class Verification: Transform {
         self.signature = Bytes(signature)
     }
 
-    func outputLength(for count: Int, isLast: Bool) -> Int { 0 }
-
-    func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
+    override func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
         guard isLast else { return try message.add(input) }
         guard try message.finish(with: input, { try isValid(signature, $0) }) else {
             throw Failure(CKR_SIGNATURE_INVALID, "The signature is not that of this data under this key.")

@@ -1,0 +1,177 @@
+"""Measures the module beside libcrypto alone, SoftHSM2 and tpm2-pkcs11, and prints Markdown tables.
+
+Subjects take short turns, and each ratio is the median over the turns, so that a busy machine slows all alike.
+Arguments choose among the sections: software, scale, tpm.
+"""
+
+import contextlib
+import glob
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+MODULE = str(ROOT / ".build/release/libenclave-pkcs11.so")
+PROGRAMS = ROOT / ".build/bench"
+PIN = "123456"
+TITLES = {
+    "sign": "Sign, one thread",
+    "sign2": "Sign, two threads",
+    "ecdh": "ECDH: derive, read, destroy",
+    "gcm": "AES-256-GCM, 16 KiB",
+    "keygen": "Durable key generation",
+    "find": "Find by label",
+}
+Environment = dict[str, str]
+
+
+def quietly(command: Sequence[str], environment: Environment) -> str:
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{command[0]} failed: {done.stderr}")
+    return done.stdout
+
+
+def installed(pattern: str) -> str:
+    found = glob.glob(pattern)
+    return found[0] if found else sys.exit(f"{pattern} is missing. Run `make bench`, which installs it.")
+
+
+class Subject:
+    """A process that measures one module, or libcrypto alone, on request."""
+
+    def __init__(self, stack: contextlib.ExitStack, environment: Environment, pairs: int = 10) -> None:
+        self.environment = environment
+        command = [str(PROGRAMS / "rates"), str(pairs)]
+        self.process = stack.enter_context(
+            subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        )
+        self.rate("sign", 0.02)
+
+    def rate(self, name: str, seconds: float) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(name, seconds, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline() or sys.exit(f"{name} failed"))
+
+    def cold(self, goal: str) -> tuple[float, float]:
+        milliseconds, kib = quietly([str(PROGRAMS / "cold"), goal], self.environment).split()
+        return float(milliseconds), float(kib) / 1024
+
+
+def new_token(stack: contextlib.ExitStack, module: str, **variables: str) -> Environment:
+    # Beside the build, since /tmp may be in memory, where nothing is durable.
+    folder = stack.enter_context(tempfile.TemporaryDirectory(dir=PROGRAMS))
+    Path(folder, "softhsm.conf").write_text(f"directories.tokendir = {folder}\n")
+    environment = {
+        "PATH": os.environ["PATH"],
+        "MODULE": module,
+        "PIN": PIN,
+        "ENCLAVE_PKCS11_HOME": folder,
+        "ENCLAVE_PKCS11_BACKEND": "software",
+        "SOFTHSM2_CONF": f"{folder}/softhsm.conf",
+        "TPM2_PKCS11_STORE": folder,
+        **variables,
+    }
+    tool = ["pkcs11-tool", "--module", module, "--so-pin", "12345678"]
+    quietly([*tool, "--init-token", "--label", "bench"], environment)
+    quietly([*tool, "--token-label", "bench", "--init-pin", "--login", "--pin", PIN], environment)
+    return environment
+
+
+def compare(title: str, unit: str, subjects: Sequence[Subject], measure: Callable[[Subject], float], turns: int) -> str:
+    """A table row: each subject's median, then how many times faster the first is than each other one."""
+    print(f"measuring: {title}", file=sys.stderr)
+    results = [[measure(subject) for subject in subjects] for _ in range(turns)]
+    medians = [statistics.median(column) for column in zip(*results, strict=True)]
+    power = 1 if unit == "/s" else -1
+    ratios = [statistics.median((turn[0] / turn[i]) ** power for turn in results) for i in range(1, len(subjects))]
+    cells = [f"{value:,.{0 if unit == '/s' else 1}f}{unit}" for value in medians] + [f"{ratio:.2f}" for ratio in ratios]
+    return " | ".join([title, *cells])
+
+
+def rates(name: str, subjects: Sequence[Subject], seconds: float = 0.02, turns: int = 101) -> str:
+    return compare(TITLES[name], "/s", subjects, lambda subject: subject.rate(name, seconds), turns)
+
+
+def cold_starts(subjects: Sequence[Subject]) -> list[str]:
+    return [
+        compare("Cold start to a public key", " ms", subjects, lambda subject: subject.cold("public")[0], 41),
+        compare("Cold start to a signature", " ms", subjects, lambda subject: subject.cold("sign")[0], 11),
+    ]
+
+
+def table(heading: str, rows: Sequence[str]) -> None:
+    print(f"\n| | {heading} |\n|---|" + "---:|" * (heading.count("|") + 1))
+    print("\n".join(f"| {row} |" for row in rows), flush=True)
+
+
+def software(stack: contextlib.ExitStack) -> None:
+    ours, raw = Subject(stack, new_token(stack, MODULE)), Subject(stack, {})
+    peer = Subject(stack, new_token(stack, installed("/usr/lib/softhsm/libsofthsm2.so")))
+    rows = [rates(name, [ours, raw, peer]) for name in ("sign", "sign2", "ecdh", "gcm")]
+    table("Module | libcrypto | SoftHSM2 | Of libcrypto | Times SoftHSM2", rows)
+    table("Module | SoftHSM2 | Times SoftHSM2", [rates("keygen", [ours, peer], 1, 11), *cold_starts([ours, peer])])
+
+
+def scale(stack: contextlib.ExitStack) -> None:
+    print("making 10,000 pairs", file=sys.stderr)
+    subjects = [Subject(stack, new_token(stack, MODULE), pairs) for pairs in (10, 10_000)]
+    memory = compare("Resident after a cold start", " MiB", subjects, lambda subject: subject.cold("public")[1], 5)
+    table("10 pairs | 10,000 pairs | Cost of 10,000", [rates("find", subjects), *cold_starts(subjects), memory])
+
+
+@contextlib.contextmanager
+def server(command: Sequence[str], is_ready: Callable[[], bool], environment: Environment) -> Iterator[None]:
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not is_ready():
+                if process.poll() is not None:
+                    sys.exit(f"{command[0]} did not start")
+                time.sleep(0.02)
+            yield
+        finally:
+            process.terminate()
+
+
+def managed_tpm(stack: contextlib.ExitStack) -> Environment:
+    """swtpm behind tpm2-abrmd on a private bus, as the variables that reach it."""
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    socket, bus, tcti = folder / "tpm", folder / "bus", "tabrmd:bus_type=session"
+    environment = {"PATH": f"{os.environ['PATH']}:/usr/sbin", "DBUS_SESSION_BUS_ADDRESS": f"unix:path={bus}"}
+    swtpm = ["swtpm", "socket", "--tpm2", f"--tpmstate=dir={folder}", "--flags=not-need-init,startup-clear"]
+    swtpm += [f"--server=type=unixio,path={socket}", f"--ctrl=type=unixio,path={socket}.ctrl"]
+    stack.enter_context(server(swtpm, socket.exists, environment))
+    stack.enter_context(server(["dbus-daemon", "--session", f"--address=unix:path={bus}"], bus.exists, environment))
+
+    def answers() -> bool:
+        probe = ["tpm2_getrandom", "-T", tcti, "--hex", "1"]
+        return subprocess.run(probe, env=environment, capture_output=True, check=False).returncode == 0
+
+    manager = ["tpm2-abrmd", "--session", "--allow-root", f"--tcti=swtpm:path={socket}"]
+    stack.enter_context(server(manager, answers, environment))
+    return {**environment, "ENCLAVE_PKCS11_TCTI": tcti, "TPM2_PKCS11_TCTI": tcti}
+
+
+def tpm(stack: contextlib.ExitStack) -> None:
+    ours = new_token(stack, MODULE, ENCLAVE_PKCS11_BACKEND="tpm", **managed_tpm(stack))
+    peer_module = installed("/usr/lib/*/pkcs11/libtpm2_pkcs11.so*")
+    peer = new_token(stack, peer_module, TPM2_PKCS11_LOG_LEVEL="0", TSS2_LOG="all+NONE", **managed_tpm(stack))
+    subjects = [Subject(stack, ours), Subject(stack, peer)]
+    rows = [rates("sign", subjects, 0.1, 21), rates("keygen", subjects, 1, 5), *cold_starts(subjects)]
+    table("TPM back end | tpm2-pkcs11 | Times tpm2-pkcs11", rows)
+
+
+def main() -> None:
+    sections = {"software": software, "scale": scale, "tpm": tpm}
+    for name in sys.argv[1:] or sections:
+        with contextlib.ExitStack() as stack:
+            sections[name](stack)
+
+
+if __name__ == "__main__":
+    main()
