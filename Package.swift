@@ -65,6 +65,24 @@ let package = Package(
     ]
 )
 
+#if os(macOS)
+let standIns: [Target] = []
+#else
+// Simulations of Apple's frameworks, and the product's one Apple file compiled against them. As test targets, they
+// cannot enter a product.
+let standIns: [Target] = [
+    .testTarget(name: "SimulatedMac", dependencies: ["Primitives"], path: "Tests/AppleStandIns/SimulatedMac"),
+    .testTarget(name: "Security", dependencies: ["SimulatedMac"], path: "Tests/AppleStandIns/Security"),
+    .testTarget(name: "LocalAuthentication", dependencies: ["SimulatedMac"], path: "Tests/AppleStandIns/LocalAuthentication"),
+    .testTarget(name: "CryptoKit", dependencies: ["Security", "LocalAuthentication"], path: "Tests/AppleStandIns/CryptoKit"),
+    .testTarget(
+        name: "AppleBackEnd", dependencies: ["CryptoKit", "Enclaves"], path: "Tests/AppleStandIns/AppleBackEnd",
+        swiftSettings: [.define("APPLE_STAND_INS")]),
+]
+#endif
+
+package.targets += standIns + [.testTarget(name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })]
+
 for target in package.targets where target.type == .regular && target.name != "CPlatform" {
     target.swiftSettings = release
 }

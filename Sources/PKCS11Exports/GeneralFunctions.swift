@@ -19,7 +19,7 @@ public func getInfo(_ info: UnsafeMutablePointer<CK_INFO>?) -> CK_RV {
 
 @_cdecl("C_GetFunctionList")
 public func getFunctionList(_ list: UnsafeMutablePointer<UnsafeMutablePointer<CK_FUNCTION_LIST>?>?) -> CK_RV {
-    Entry.standalone("C_GetFunctionList") { try Destination(list).value = FunctionTables.classic }
+    Entry.standalone("C_GetFunctionList") { try Destination(list).value = Interface.v2dot40.entry.pointee.pFunctionList.assumingMemoryBound(to: CK_FUNCTION_LIST.self) }
 }
 
 @_cdecl("C_GetInterfaceList")
@@ -79,4 +79,23 @@ public func setPIN(
     _ session: CK_SESSION_HANDLE, _ old: BytePointer, _ oldLength: CK_ULONG, _ new: BytePointer, _ newLength: CK_ULONG
 ) -> CK_RV {
     Entry.call("C_SetPIN", on: session) { try $0.setPIN(old: Input(old, oldLength), new: Input(new, newLength)) }
+}
+
+extension ENCLAVE_FUNCTION_LIST_3_2 {
+    mutating func addGeneralFunctions() {
+        base.base.C_Initialize = initialize
+        base.base.C_Finalize = finalize
+        base.base.C_GetInfo = getInfo
+        base.base.C_GetFunctionList = getFunctionList
+        base.C_GetInterfaceList = getInterfaceList
+        base.C_GetInterface = getInterface
+        base.base.C_GetSlotList = getSlotList
+        base.base.C_GetSlotInfo = getSlotInfo
+        base.base.C_GetTokenInfo = getTokenInfo
+        base.base.C_GetMechanismList = getMechanismList
+        base.base.C_GetMechanismInfo = getMechanismInfo
+        base.base.C_InitToken = initToken
+        base.base.C_InitPIN = initPIN
+        base.base.C_SetPIN = setPIN
+    }
 }

@@ -7,16 +7,16 @@ enum Interface: Int, CaseIterable {
     private static let name: StaticString = "PKCS 11"
 
     private nonisolated(unsafe) static let entries = allCases.map { interface in
-        let table =
-            switch interface {
-            case .v3dot2: UnsafeMutableRawPointer(FunctionTables.version3dot2)
-            case .v3dot0: UnsafeMutableRawPointer(FunctionTables.version3dot0)
-            case .v2dot40: UnsafeMutableRawPointer(FunctionTables.classic)
-            }
+        let table = permanent(ENCLAVE_FUNCTION_LIST_3_2(for: interface))
         // Not CKF_INTERFACE_FORK_SAFE: that promises that sessions survive a fork, and ours do not.
-        return FunctionTables.permanent(
-            ENCLAVE_INTERFACE(
-                pInterfaceName: UnsafeMutablePointer(mutating: name.utf8Start), pFunctionList: table, flags: 0))
+        return permanent(ENCLAVE_INTERFACE(pInterfaceName: UnsafeMutablePointer(mutating: name.utf8Start), pFunctionList: table, flags: 0))
+    }
+
+    /// Callers keep these pointers for as long as they like.
+    private static func permanent<Value>(_ value: Value) -> UnsafeMutablePointer<Value> {
+        let pointer = UnsafeMutablePointer<Value>.allocate(capacity: 1)
+        pointer.initialize(to: value)
+        return pointer
     }
 
     init(name: UnsafePointer<UInt8>?, version: CK_VERSION?, flags: CK_FLAGS) throws {

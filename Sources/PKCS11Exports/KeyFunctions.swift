@@ -92,3 +92,17 @@ public func seedRandom(_ session: CK_SESSION_HANDLE, _ input: BytePointer, _ len
 public func generateRandom(_ session: CK_SESSION_HANDLE, _ output: BytePointer, _ length: CK_ULONG) -> CK_RV {
     Entry.call("C_GenerateRandom", on: session) { try $0.generateRandom(into: output, count: length) }
 }
+
+extension ENCLAVE_FUNCTION_LIST_3_2 {
+    mutating func addKeyFunctions() {
+        base.base.C_GenerateKey = generateKey
+        base.base.C_GenerateKeyPair = generateKeyPair
+        base.base.C_WrapKey = wrapKey
+        base.base.C_UnwrapKey = unwrapKey
+        base.base.C_DeriveKey = deriveKey
+        C_EncapsulateKey = encapsulateKey
+        C_DecapsulateKey = decapsulateKey
+        base.base.C_SeedRandom = seedRandom
+        base.base.C_GenerateRandom = generateRandom
+    }
+}

@@ -65,3 +65,17 @@ public func findObjects(
 public func findObjectsFinal(_ session: CK_SESSION_HANDLE) -> CK_RV {
     Entry.call("C_FindObjectsFinal", on: session) { try $0.endSearch() }
 }
+
+extension ENCLAVE_FUNCTION_LIST_3_2 {
+    mutating func addObjectFunctions() {
+        base.base.C_CreateObject = createObject
+        base.base.C_CopyObject = copyObject
+        base.base.C_DestroyObject = destroyObject
+        base.base.C_GetObjectSize = getObjectSize
+        base.base.C_GetAttributeValue = getAttributeValue
+        base.base.C_SetAttributeValue = setAttributeValue
+        base.base.C_FindObjectsInit = findObjectsInit
+        base.base.C_FindObjects = findObjects
+        base.base.C_FindObjectsFinal = findObjectsFinal
+    }
+}

@@ -141,3 +141,29 @@ public func verifyUpdate(_ session: CK_SESSION_HANDLE, _ input: BytePointer, _ l
 public func verifyFinal(_ session: CK_SESSION_HANDLE, _ signature: BytePointer, _ length: CK_ULONG) -> CK_RV {
     Entry.call("C_VerifyFinal", on: session) { try $0.verify(nil, signature: Input(signature, length)) }
 }
+
+extension ENCLAVE_FUNCTION_LIST_3_2 {
+    mutating func addOperationFunctions() {
+        base.base.C_EncryptInit = encryptInit
+        base.base.C_Encrypt = encrypt
+        base.base.C_EncryptUpdate = encryptUpdate
+        base.base.C_EncryptFinal = encryptFinal
+        base.base.C_DecryptInit = decryptInit
+        base.base.C_Decrypt = decrypt
+        base.base.C_DecryptUpdate = decryptUpdate
+        base.base.C_DecryptFinal = decryptFinal
+        base.base.C_DigestInit = digestInit
+        base.base.C_Digest = digest
+        base.base.C_DigestUpdate = digestUpdate
+        base.base.C_DigestKey = digestKey
+        base.base.C_DigestFinal = digestFinal
+        base.base.C_SignInit = signInit
+        base.base.C_Sign = sign
+        base.base.C_SignUpdate = signUpdate
+        base.base.C_SignFinal = signFinal
+        base.base.C_VerifyInit = verifyInit
+        base.base.C_Verify = verify
+        base.base.C_VerifyUpdate = verifyUpdate
+        base.base.C_VerifyFinal = verifyFinal
+    }
+}

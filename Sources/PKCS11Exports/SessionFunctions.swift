@@ -49,3 +49,16 @@ public func loginUser(
 public func logout(_ session: CK_SESSION_HANDLE) -> CK_RV {
     Entry.call("C_Logout", on: session) { try $0.logOut() }
 }
+
+extension ENCLAVE_FUNCTION_LIST_3_2 {
+    mutating func addSessionFunctions() {
+        base.base.C_OpenSession = openSession
+        base.base.C_CloseSession = closeSession
+        base.base.C_CloseAllSessions = closeAllSessions
+        base.base.C_GetSessionInfo = getSessionInfo
+        base.C_SessionCancel = sessionCancel
+        base.base.C_Login = login
+        base.C_LoginUser = loginUser
+        base.base.C_Logout = logout
+    }
+}

@@ -1,0 +1,60 @@
+PREFIX ?= /usr/local
+DESTDIR ?=
+# For each target of `make fuzz`.
+FUZZ_SECONDS ?= 30
+
+SOURCES := Package.swift $(shell find Sources include -type f)
+BUILT := .build/release/enclavectl
+
+.PHONY: all demo test lint check sanitize bench fuzz install uninstall package clean
+
+all: $(BUILT)
+
+# A file rule, so that `sudo make install` after `make` needs no Swift on root's path.
+$(BUILT): $(SOURCES)
+	scripts/setup build
+	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors
+	touch $@
+
+demo: all
+	scripts/setup demo
+	scripts/demo
+
+test: lint check sanitize
+	scripts/fuzz 1
+
+lint:
+	scripts/setup test
+	scripts/lint
+
+check: all
+	scripts/setup test
+	scripts/test
+
+sanitize:
+	scripts/setup test
+	scripts/test thread
+	scripts/test address
+
+bench: all
+	scripts/setup bench
+	mkdir -p .build/bench
+	cc -O2 -Wall -Wextra -Werror bench/cold.c -o .build/bench/cold -ldl
+	cc -O2 -Wall -Wextra -Werror bench/rates.c -o .build/bench/rates -ldl -lcrypto -pthread
+	python3 bench/run.py
+
+fuzz: all
+	scripts/fuzz $(FUZZ_SECONDS)
+
+install: all
+	PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' packaging/install
+
+uninstall:
+	PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' packaging/install --remove
+
+package: all
+	scripts/setup package
+	packaging/build-deb
+
+clean:
+	rm -rf .build

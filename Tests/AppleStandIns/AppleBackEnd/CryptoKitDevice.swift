@@ -1,0 +1,1 @@
+../../../Sources/Enclaves/Apple/CryptoKitDevice.swift

@@ -1,0 +1,35 @@
+import Foundation
+import SimulatedMac
+
+public enum LAPolicy: Int {
+    case deviceOwnerAuthenticationWithBiometrics = 1
+    case deviceOwnerAuthentication = 2
+}
+
+public enum LACredentialType: Int {
+    case applicationPassword = 0
+}
+
+open class LAContext {
+    package let state = Mac.Context()
+
+    open var localizedReason = "" { didSet { state.reason = localizedReason } }
+    open var localizedCancelTitle: String?
+    open var interactionNotAllowed = false { didSet { state.mayPrompt = !interactionNotAllowed } }
+    open var evaluatedPolicyDomainState: Data? { Mac.current.enrolment }
+
+    public init() {}
+
+    open func canEvaluatePolicy(_ policy: LAPolicy, error: UnsafeMutablePointer<NSError?>?) -> Bool {
+        let problem = policy == .deviceOwnerAuthenticationWithBiometrics ? Mac.current.biometryProblem : nil
+        error?.pointee = problem
+        return problem == nil
+    }
+
+    open func setCredential(_ credential: Data?, type: LACredentialType) -> Bool {
+        state.password = credential
+        return true
+    }
+
+    open func invalidate() { (state.isAuthenticated, state.mayPrompt, state.password) = (false, false, nil) }
+}

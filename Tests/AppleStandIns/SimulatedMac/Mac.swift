@@ -1,0 +1,97 @@
+import Foundation
+import Primitives
+
+/// The Mac behind the stand-ins. It behaves as the Secure Enclave is documented or reported to, which proves our code
+/// against those reports and not against a Mac.
+package final class Mac: @unchecked Sendable {
+    package nonisolated(unsafe) static var current = Mac()
+
+    package var hasEnclave = true
+    package var isScreenLocked = false
+    package var isBiometryLockedOut = false
+    package var fingers: Set<String> = ["thumb"] { didSet { enrolment = Data(UUID().uuidString.utf8) } }
+    /// The LAError with which the user answers; nil approves.
+    package var refusal: Int?
+    package var prompts: [String] = []
+    /// The access control of each key made.
+    package var protections: [Protection] = []
+    package private(set) var enrolment = Data([1])
+    private let secret = Bytes(UUID().uuidString.utf8.prefix(32))
+
+    package init() {}
+
+    package struct Protection: Codable, Equatable, Sendable {
+        package let flags: Set<String>
+        package let accessibility: String
+
+        package init(flags: Set<String>, accessibility: String) {
+            self.flags = flags
+            self.accessibility = accessibility
+        }
+    }
+
+    /// What an LAContext holds.
+    package final class Context {
+        package var password: Data?
+        package var reason = ""
+        package var mayPrompt = true
+        package var isAuthenticated = false
+
+        package init() {}
+    }
+
+    package struct Key: Codable, Sendable {
+        let algorithm: String
+        package let publicKey: Bytes
+        let secret: Bytes
+        let protection: Protection
+        let password: Data?
+        let enrolment: Data
+    }
+
+    package func generate(_ algorithm: KeyAlgorithm, _ protection: Protection, _ context: Context?) throws -> Data {
+        guard protection.flags.contains("privateKeyUsage") else { throw Self.error("NSOSStatusErrorDomain", -50) }
+        protections.append(protection)
+        let pair = try SoftwareKeyPair(generating: algorithm)
+        let key = Key(
+            algorithm: algorithm.rawValue, publicKey: pair.publicKey.rawRepresentation, secret: try pair.exportSecret().exposed,
+            protection: protection, password: protection.flags.contains("applicationPassword") ? context?.password : nil,
+            enrolment: enrolment)
+        return Data(try SecretBox.seal(SecretBytes(copying: Bytes(JSONEncoder().encode(key))), key: SecretBytes(copying: secret)))
+    }
+
+    package func open(_ blob: Data) throws -> Key {
+        guard let plain = try SecretBox.open(Bytes(blob), key: SecretBytes(copying: secret)) else { throw Self.error("CryptoTokenKit", -3) }
+        return try JSONDecoder().decode(Key.self, from: Data(plain.exposed))
+    }
+
+    package func use(_ blob: Data, _ context: Context?) throws -> SoftwareKeyPair {
+        let key = try open(blob)
+        let flags = key.protection.flags
+        if isScreenLocked, key.protection.accessibility == "WhenUnlocked" { throw Self.error("NSOSStatusErrorDomain", -25308) }
+        if flags.contains("applicationPassword"), key.password != context?.password || key.algorithm.hasPrefix("ml-kem") {
+            throw Self.error("CryptoTokenKit", -3, ["AKSError": -1])
+        }
+        let isBiometric = !flags.isDisjoint(with: ["biometryAny", "biometryCurrentSet"])
+        if isBiometric || flags.contains("userPresence"), context?.isAuthenticated != true {
+            guard let context, context.mayPrompt else { throw Self.localError(-1004) }
+            if isBiometric, let problem = biometryProblem { throw problem }
+            prompts.append(context.reason)
+            if let refusal { throw Self.localError(refusal) }
+            context.isAuthenticated = true
+        }
+        if flags.contains("biometryCurrentSet"), key.enrolment != enrolment {
+            throw Self.error("CryptoTokenKit", -3, ["AKSError": -536_362_999])
+        }
+        let publicKey = try PublicKey(algorithm: KeyAlgorithm(rawValue: key.algorithm) ?? .p256, rawRepresentation: key.publicKey)
+        return try SoftwareKeyPair(secret: SecretBytes(copying: key.secret), publicKey: publicKey)
+    }
+
+    package var biometryProblem: NSError? { fingers.isEmpty ? Self.localError(-7) : isBiometryLockedOut ? Self.localError(-8) : nil }
+
+    private static func localError(_ code: Int) -> NSError { error("com.apple.LocalAuthentication", code) }
+
+    private static func error(_ domain: String, _ code: Int, _ details: [String: Any] = [:]) -> NSError {
+        NSError(domain: domain, code: code, userInfo: details)
+    }
+}

@@ -1,0 +1,78 @@
+#if os(Linux)
+import Foundation
+import Keystore
+import SimulatedMac
+import Testing
+
+extension InProcess {
+    /// The Apple back end over stand-ins for the frameworks.
+    struct AppleTests {
+        @Test(arguments: [
+            (Policy.unattended, [], "AfterFirstUnlock"), (.presence, ["userPresence"], "WhenUnlocked"),
+            (.biometryAny, ["biometryAny"], "WhenUnlocked"), (.biometryCurrent, ["biometryCurrentSet"], "WhenUnlocked"),
+        ] as [(Policy, Set<String>, String)])
+        func accessControl(policy: Policy, flags: Set<String>, accessibility: String) throws {
+            let box = try Sandbox(.apple)
+            try box.makeKey(policy: policy)
+            let expected = Mac.Protection(flags: flags.union(["privateKeyUsage", "applicationPassword"]), accessibility: accessibility)
+            #expect(Mac.current.protections.last == expected && Mac.current.prompts.isEmpty)
+            #expect(box.trySigning() == nil && Mac.current.prompts.count == flags.count)
+        }
+
+        @Test(arguments: [(-1, .refused), (-2, .cancelled), (-8, .biometryLockedOut), (-1004, .noPrompt), (-999, .deviceUnavailable)] as [(Int, EnclaveError.Reason)])
+        func aRefusalIsNamedAndDoesNotStick(code: Int, expected: EnclaveError.Reason) throws {
+            let box = try Sandbox(.apple)
+            try box.makeKey(policy: .presence, reuse: 300)
+            let login = try box.login()
+            Mac.current.refusal = code
+            #expect(reason { try login.proveKey() } == expected)
+            Mac.current.refusal = nil
+            for _ in 0..<3 { try login.proveKey() }
+            #expect(Mac.current.prompts.count == 2 && Mac.current.prompts[1].hasSuffix("to sign with the key \"key\"?"))
+        }
+
+        @Test func aLockedScreenIsAPassingOutage() throws {
+            let box = try Sandbox(.apple)
+            try box.makeKey(policy: .presence)
+            let login = try box.login()
+            try login.generateKey(named: "unattended")
+            Mac.current.isScreenLocked = true
+            #expect(reason { try login.proveKey() } == .deviceUnavailable && box.trySigning("unattended") == nil)
+            #expect(try login.token.keys().count == 2)
+            Mac.current.isScreenLocked = false
+            try login.proveKey()
+        }
+
+        @Test func aMacWithNoEnclaveIsNotGivenSoftwareUnasked() throws {
+            let box = try Sandbox(.apple)
+            box.environment["ENCLAVE_PKCS11_BACKEND"] = "auto"
+            #expect(try box.keystore().settings.backend() == .apple)
+            box.environment["ENCLAVE_PKCS11_BACKEND"] = "apple"
+            Mac.current.hasEnclave = false
+            #expect(reason { try box.makeToken() } == .deviceUnavailable)
+        }
+
+        @Test func anInvalidatedKeyIsRotatedWithNoHandover() throws {
+            let box = try Sandbox(.apple)
+            try box.makeKey(policy: .biometryCurrent)
+            Mac.current.fingers.insert("another")
+            let login = try box.login()
+            let rotation = try login.rotate(login.token.key(named: "key"))
+            #expect(rotation.handover == nil && rotation.successor.policy == .biometryCurrent)
+            #expect([box.trySigning(), box.trySigning(rotation.retired.name)] == [nil, .keyInvalidated])
+        }
+    }
+}
+
+struct AppleForkTests {
+    @Test func aForkedChildGetsACleanError() throws {
+        let box = try Sandbox(.apple)
+        let token = try box.makeKey(pin: nil).token
+        // Swift marks fork as unavailable.
+        let child = unsafeBitCast(dlsym(nil, "fork"), to: (@convention(c) () -> pid_t).self)()
+        if child == 0 { _exit(reason { try token.checkDevice() } == .deviceUnavailable ? 0 : 1) }
+        var status: Int32 = -1
+        #expect(waitpid(child, &status, 0) == child && status == 0 && box.trySigning() == nil)
+    }
+}
+#endif

@@ -1,0 +1,98 @@
+import Foundation
+import Keystore
+import Testing
+
+#if os(Linux)
+import SimulatedMac
+#endif
+
+extension Sandbox {
+    func moveToAnotherDevice() throws {
+        machineID = try Random.bytes(16)
+        #if os(Linux)
+        Mac.current = Mac()
+        if backend == .tpm { try startTPM(state: "another-tpm") }
+        #endif
+    }
+}
+
+#if os(Linux)
+/// The table in docs/policies.md.
+struct SurvivalTests {
+    enum Event: CaseIterable {
+        case processKilled, deviceRestarted, softwareUpgraded, pinChanged, pinReset
+        case fingerAdded, fingerRemoved, lastFingerRemoved, fingerAddedAndTakenBack, biometryLockedOut
+        case storeCopied, wipedAndRestored, deviceCleared
+
+        func expected(for policy: Policy, on backend: Backend) -> EnclaveError.Reason? {
+            switch (self, policy) {
+            case (.storeCopied, _), (.wipedAndRestored, _), (.deviceCleared, _): .foreignDevice
+            // With no finger at all, a Mac says only that none is enrolled.
+            case (.lastFingerRemoved, .biometryCurrent): backend == .apple ? .biometryUnavailable : .keyInvalidated
+            case (.fingerAdded, .biometryCurrent), (.fingerRemoved, .biometryCurrent), (.fingerAddedAndTakenBack, .biometryCurrent): .keyInvalidated
+            case (.lastFingerRemoved, .biometryAny): .biometryUnavailable
+            case (.biometryLockedOut, .biometryAny), (.biometryLockedOut, .biometryCurrent): .biometryLockedOut
+            default: nil
+            }
+        }
+    }
+
+    private static let (first, second, third) = ("right-thumb", "left-thumb", "left-ring-finger")
+
+    @Test(arguments: Event.allCases, Backend.allCases) func everyPolicy(after event: Event, on backend: Backend) throws {
+        let box = try Sandbox(backend)
+        try box.setAskpass("exit 0")
+        let reader = backend == .apple ? nil : try Fingerprints(box)
+        func change(_ finger: String, isEnrolled: Bool) throws {
+            if isEnrolled { try reader?.enrol(finger) } else { try reader?.remove(finger) }
+            Mac.current.fingers = Mac.current.fingers.symmetricDifference([finger])
+        }
+        var pin = Sandbox.pin
+        func outcomes() throws -> [EnclaveError.Reason?] {
+            let login = Result { try box.login(pin: pin) }
+            let signAll = { Policy.allCases.map { policy in reason { try login.get().proveKey(named: policy.rawValue) } } }
+            return try reader?.touching(Self.first, signAll) ?? signAll()
+        }
+
+        Mac.current.fingers = []
+        for finger in [Self.first] + (event == .fingerRemoved ? [Self.second] : []) { try change(finger, isEnrolled: true) }
+        let token = try box.makeToken()
+        let maker = try box.login()
+        for policy in Policy.allCases { try maker.generateKey(named: policy.rawValue, policy: policy) }
+
+        switch event {
+        case .processKilled, .softwareUpgraded:
+            // A new process has only the files. The store of format 1 stands for an older release's.
+            try box.shell("cp -a store copy; rm -r store; mv copy store")
+        case .deviceRestarted: if backend == .tpm { try box.startTPM() }
+        case .pinChanged, .pinReset:
+            pin = "another"
+            if event == .pinReset { try token.resetPIN(soPIN: PIN(Sandbox.soPIN), to: PIN(pin)) } else { try token.changePIN(from: PIN(Sandbox.pin), to: PIN(pin)) }
+        case .fingerAdded: try change(Self.third, isEnrolled: true)
+        case .fingerRemoved: try change(Self.second, isEnrolled: false)
+        case .lastFingerRemoved: try change(Self.first, isEnrolled: false)
+        case .fingerAddedAndTakenBack:
+            try change(Self.third, isEnrolled: true)
+            #expect(reason { try maker.check(maker.token.key(named: "biometry-current")) } == .keyInvalidated)
+            try change(Self.third, isEnrolled: false)
+        case .biometryLockedOut:
+            try reader?.setPermitted(false)
+            Mac.current.isBiometryLockedOut = true
+        case .storeCopied: try box.moveToAnotherDevice()
+        case .wipedAndRestored:
+            let old = try box.read("store/tokens.db")
+            try box.keystore().wipe()
+            try box.makeToken()
+            try box.write("store/tokens.db", old)
+        case .deviceCleared: if backend == .tpm { try box.shell("tpm2_clear") } else { try box.moveToAnotherDevice() }
+        }
+        #expect(try outcomes() == Policy.allCases.map { event.expected(for: $0, on: backend) })
+
+        if event == .biometryLockedOut {
+            try reader?.setPermitted(true)
+            Mac.current.isBiometryLockedOut = false
+            #expect(try outcomes() == [nil, nil, nil, nil])
+        }
+    }
+}
+#endif

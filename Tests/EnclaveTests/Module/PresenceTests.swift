@@ -1,0 +1,135 @@
+import Cryptoki
+import Foundation
+import Testing
+
+extension InProcess {
+    struct PresenceTests {
+        @Test(arguments: [
+            ("exit 0", CKR_OK, ""), ("echo yes", CKR_OK, ""), ("echo no", CKR_FUNCTION_REJECTED, "(refused)"),
+            ("exit 1", CKR_FUNCTION_REJECTED, "(refused)"), ("kill -INT $$", CKR_FUNCTION_CANCELED, "(cancelled)"),
+            ("exit 127", CKR_DEVICE_ERROR, "(no-prompt)"),
+        ])
+        func answersAreToldApartAndTheNextUseStartsClean(answer: String, expected: CK_RV, logged: String) throws {
+            let box = try Sandbox()
+            box.environment["ENCLAVE_PKCS11_LOG"] = box.path("log")
+            try box.write("log", "")
+            try box.setAskpass(answer)
+            let client = try Client(box)
+            let (publicKey, key) = try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE, CKA_DERIVE: true])
+            #expect(code { try client.sign(with: key) } == expected)
+            #expect(code { try client.derive(client.ecdh(client.point(publicKey)), from: key) } == expected)
+            #expect(try box.read("log").text.components(separatedBy: ": \(logged) ").count == (logged.isEmpty ? 1 : 3))
+            try box.setAskpass("exit 0")
+            // Each of these signatures asks for its size first.
+            #expect(code { try client.sign(with: key) } == CKR_OK && box.prompts.count == 3)
+            #expect(box.prompts[1].contains("to agree on a secret"))
+        }
+
+        @Test func theTokensDefaultAppliesAndNamesStayText() throws {
+            let box = try Sandbox()
+            try box.setAskpass("exit 0")
+            try box.makeToken(policy: .presence)
+            let client = try Client(box)
+            let key = try client.generatePair([CKA_LABEL: "a\"\n$(touch x)\u{1B}[2J\u{202E}"]).key
+            try client.expect(key, has: [CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE, CKA_ENCLAVE_REUSE_SECONDS: 0])
+            #expect(client.set(key, [CKA_ENCLAVE_REUSE_SECONDS: 300]) == CKR_ATTRIBUTE_READ_ONLY)
+            #expect(code { try client.generatePair([CKA_ENCLAVE_REUSE_SECONDS: 301]) } == CKR_ATTRIBUTE_VALUE_INVALID)
+            #expect(code { try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_BIOMETRY_ANY]) } == CKR_DEVICE_ERROR)
+            _ = try client.sign(with: key)
+            #expect(box.prompts.count == 1 && box.prompts[0].hasSuffix(#"(process \#(getpid())) to sign with the key "a\"\u{a}$(touch x)\u{1b}[2J\u{202e}"?"#))
+        }
+
+        @Test(arguments: [false, true]) func otherSessionsWorkWhileAPromptWaits(thenDelete: Bool) throws {
+            let box = try Sandbox()
+            try box.setAskpass("until test -e answer; do sleep 0.02; done")
+            let client = try Client(box)
+            let guarded = try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE]).key
+            let waiting = Background { code { try client.sign(with: guarded, on: client.open()) } }
+            try waitUntil("the prompt") { box.prompts.count == 1 }
+            _ = try client.sign(with: client.generatePair().key)
+            if thenDelete { try ok(client.p11.C_DestroyObject(client.session, guarded)) }
+            #expect(!waiting.isFinished)
+            try box.write("answer", "")
+            #expect(try waiting.value() == (thenDelete ? CKR_KEY_HANDLE_INVALID : CKR_OK))
+        }
+
+        @Test func aPromptTimesOutAndItsHelperEnds() throws {
+            let box = try Sandbox()
+            box.promptSeconds = 1
+            try box.setAskpass("echo $$ >helper; exec sleep 600")
+            try box.makeKey(pin: nil, policy: .presence)
+            #expect(box.trySigning() == .timedOut)
+            let helper = try #require(pid_t(box.read("helper").dropLast().text))
+            try waitUntil("the helper to end") { kill(helper, 0) != 0 }
+        }
+
+        @Test func anApprovalServesOneKeyForItsReuseTime() throws {
+            let box = try Sandbox()
+            try box.setAskpass("sleep 0.1")
+            try box.makeKey(pin: nil, policy: .presence, reuse: 300)
+            let login = try box.login()
+            try login.generateKey(named: "brief", policy: .presence, reuseSeconds: 1)
+            let key = try login.token.key(named: "key")
+            for worker in (0..<4).map({ _ in Background { try login.sign([], with: key) } }) { _ = try worker.value() }
+            #expect(box.prompts.count == 1)
+            try login.proveKey(named: "brief")
+            Host.sleep(seconds: 1.1)
+            for name in ["brief", "key"] { try login.proveKey(named: name) }
+            #expect(box.prompts.count == 3 && box.trySigning() == nil && box.prompts.count == 4)
+        }
+    }
+}
+
+#if os(Linux)
+struct PromptProgramTests {
+    @Test(arguments: [
+        ("tty", "a", 0, "30"), ("tty", "r", 1, "was refused"), ("tty", "c", 1, "was cancelled"), ("curses", "\r", 0, "30"),
+    ] as [(String, String, Int32, String)])
+    func realPinentry(flavour: String, answer: String, status: Int32, shown: String) throws {
+        let box = try Sandbox()
+        try box.shell("enclavectl generate '100%0A' --no-pin --policy presence; mkdir bin; ln -s $(command -v pinentry-\(flavour)) bin/pinentry")
+        let script = "PATH=$PWD/bin:$PATH TERM=xterm enclavectl sign 100%0A pin --format hex"
+        let outcome = try box.inTerminal(script, [(flavour == "tty" ? "]?" : "Refuse", answer)])
+        #expect(outcome.status == status && outcome.text.contains("\"100%0A\"?") && outcome.text.contains(shown), "\(outcome.text)")
+    }
+
+    @Test func withNothingToPromptWithItFailsClosed() throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil, policy: .presence)
+        try box.attempt("enclavectl sign key pin").expectFailure("Nothing to prompt with")
+        try box.attempt("GPG_TTY=/dev/null enclavectl sign key pin").expectFailure("Nothing to prompt with")
+        try box.attempt("SSH_ASKPASS=/absent enclavectl sign key pin").expectFailure("Nothing to prompt with")
+        #expect(try box.attempt("enclavectl doctor").text.contains("problem  presence"))
+    }
+
+    @Test func theHostsSignalsAndDescriptorsAreLeftAlone() throws {
+        let box = try Sandbox()
+        try box.setAskpass("test ! -e /dev/fd/99")
+        try box.makeKey(policy: .presence)
+        try box.run([Sandbox.hostProgram.get(), "helpers"])
+        #expect(box.prompts.count == 2)
+    }
+
+    @Test func realFprintd() throws {
+        let box = try Sandbox()
+        let reader = try Fingerprints(box)
+        try box.setAskpass("exit 0")
+        try box.attempt("enclavectl generate key --no-pin --policy biometry-any").expectFailure("No finger is enrolled")
+        try reader.enrol("right-thumb")
+        try box.shell("for policy in presence biometry-any biometry-current; do enclavectl generate $policy --policy $policy; done")
+        for name in ["presence", "biometry-any"] {
+            #expect(try reader.touching("a stranger's".filter(\.isLetter)) { box.trySigning(name) } == .refused)
+            #expect(try reader.touching("right-thumb") { box.trySigning(name) } == nil)
+        }
+        box.promptSeconds = 1
+        #expect(box.trySigning("biometry-any") == .timedOut && box.prompts.isEmpty)
+
+        try reader.enrol("left-thumb")
+        let states = { try box.shell("enclavectl list --check | awk 'NR > 1 { print $5 }' | xargs").text }
+        #expect(try states() == "usable usable invalidated:")
+        #expect(try box.shell("enclavectl rotate biometry-current").errors.contains("must be enrolled afresh"))
+        try reader.setPermitted(false)
+        #expect(try states() == "usable unavailable: invalidated: unavailable:")
+    }
+}
+#endif

@@ -1,0 +1,97 @@
+#if os(Linux)
+import Foundation
+import Keystore
+import Testing
+
+/// strace kills the command at, or fails, each call that changes a file, in turn.
+struct FaultTests {
+    enum Change: String, CaseIterable {
+        case generate = "generate new"
+        case delete = "delete key --yes"
+        case changePIN = "pin change --new-pin-file so-pin"
+        case rotate = "rotate key"
+        case wipe = "wipe --yes"
+        case firstRun = "generate key --no-pin"
+
+        /// The state before and after, as `FaultTests.state` describes it. A first run makes the token, then the key.
+        var states: [String] {
+            switch self {
+            case .generate: ["key", "key new"]
+            case .delete: ["key", ""]
+            case .changePIN: ["key", "key (new PIN)"]
+            case .rotate: ["key", "key.retired key"]
+            case .wipe: ["key", "no token"]
+            case .firstRun: ["no token", "", "key"]
+            }
+        }
+    }
+
+    private static let calls = ["write", "pwrite64", "fsync", "fdatasync", "ftruncate", "rename", "renameat", "link", "linkat", "unlink", "unlinkat", "mkdir", "mkdirat", "rmdir"]
+
+    /// The keys, each of which must be a whole pair that signs.
+    private func state(_ box: Sandbox) throws -> String {
+        let keystore = try box.keystore()
+        guard let token = try keystore.tokens().first else { return "no token" }
+        try keystore.checkIntegrity()
+        let (login, keys) = (try token.login(pin: PIN(Sandbox.soPIN)), try token.keys())
+        for key in keys { try login.proveKey(named: key.name) }
+        var publicLabels: [String] = []
+        try token.visitObjects(ObjectQuery(kind: .publicKey)) { publicLabels.append($0.label.text) }
+        try #require(publicLabels == keys.map(\.name))
+        return keys.map { $0.name.prefix { $0 != "-" } }.joined(separator: " ") + (try token.hasPIN() ? " (new PIN)" : "")
+    }
+
+    @Test(arguments: Change.allCases, builtBackends) func leavesTheOldStateOrTheNew(change: Change, backend: Backend) throws {
+        let box = try Sandbox(backend)
+        if change == .firstRun { try Paths.makeFolder(box.home) } else { try box.makeKey(pin: nil) }
+        try box.shell("mv store original")
+        func run(_ options: String) throws -> Outcome {
+            try box.attempt("rm -rf store; cp -a original store; strace -y -o trace \(options) enclavectl \(change.rawValue)")
+        }
+        try #require(try run("-e trace=\(Self.calls.map { "?\($0)" }.joined(separator: ","))").status == 0)
+        let trace = try box.read("trace").text.split(separator: "\n")
+        var reached: Set<String> = []
+        for call in Self.calls {
+            for (index, line) in trace.filter({ $0.hasPrefix("\(call)(") }).enumerated() where line.contains(box.home) {
+                for fault in ["signal=KILL", call.contains("sync") ? "error=EIO" : "error=ENOSPC"] {
+                    let outcome = try run("-e trace=\(call) -e inject=\(call):\(fault):when=\(index + 1)")
+                    let found = try state(box)
+                    reached.insert(found)
+                    try #require(outcome.status == 0 ? found == change.states.last : change.states.contains(found), "\(fault) at \(line)")
+                    try #require(fault == "signal=KILL" ? outcome.status == 137 : outcome.status == 0 || outcome.errors.contains("Cannot "), "\(line): \(outcome.errors)")
+                    guard found == "no token" else { continue }
+                    // The next writer clears up, and leaves nothing of a wiped store.
+                    try box.shell("enclavectl generate next --no-pin; test \"$(ls store | xargs)\" = 'device tokens.db'")
+                    try #require(try state(box) == "next")
+                }
+            }
+        }
+        #expect(reached == Set(change.states))
+    }
+
+    @Test(.needsRoot, arguments: builtBackends) func aFullOrReadOnlyDiskRefusesChangesAndStillSigns(backend: Backend) throws {
+        let box = try Sandbox(backend)
+        try box.relaxTPMLockout()
+        try box.makeKey()
+        let script = """
+            mv store original; mkdir store; mount -t tmpfs -o size=256k,mode=700 none store; cp -a original/. store
+            fails() { ! enclavectl --pin-file pin "${@:2}" 2>errors && grep -q "$1" errors || { cat errors >&2; exit 1; }; }
+            changes() {
+              fails "$1" generate new; fails "$1" delete key --yes; fails "$1" rotate key; fails "$1" pin change --new-pin-file so-pin
+              enclavectl sign key pin --pin-file pin | enclavectl verify --key <(enclavectl public key) --signature - pin
+              cmp store/tokens.db original/tokens.db
+            }
+            ! cat /dev/zero >store/filler
+            changes "No space left"
+            ! enclavectl sign key pin --pin-file so-pin 2>errors; grep -q "9 tries are left" errors
+            mount -o remount,ro store
+            changes "Cannot .*\\(Read-only\\|Permission denied\\)"
+            for pin in pin so-pin; do
+              ! strace -o trace -e trace=clock_nanosleep enclavectl sign key pin --pin-file $pin >/dev/null || true
+              grep -q "tv_nsec=50000" trace
+            done
+            """
+        try box.run(["unshare", "--mount", "bash", "-ec", script])
+    }
+}
+#endif

@@ -1,0 +1,59 @@
+#if os(Linux)
+import Foundation
+import Keystore
+import Testing
+
+/// The scripts in Tests/Flows and examples, which drive the real clients.
+struct FlowTests {
+    @discardableResult
+    private func run(_ script: String, on backend: Backend = .software, prefix: [String] = []) throws -> String {
+        let box = try Sandbox(backend)
+        try box.setAskpass("exit 0")
+        // Other accounts must reach the TPM's socket.
+        if backend == .tpm { try box.shell("chmod 711 .; chmod 666 tpm tpm.ctrl") }
+        return try box.run(prefix + ["\(Project.root)/\(script)"]).text
+    }
+
+    @Test(arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "java", "python", "ssh", "presence", "remote"], builtBackends)
+    func client(name: String, backend: Backend) throws { try run("Tests/Flows/\(name)", on: backend) }
+
+    @Test(.needsRoot, arguments: builtBackends) func nginx(backend: Backend) throws { try run("Tests/Flows/nginx", on: backend) }
+
+    @Test(.needsDebianTree) func provider() throws { try run("Tests/Flows/provider") }
+
+    @Test(.needsRoot) func isolation() throws { try run("Tests/Flows/isolation") }
+
+    @Test(.needsRoot) func install() throws { try run("Tests/Flows/install", prefix: ["unshare", "--mount"]) }
+
+    @Test(.needsRoot, .needsDebianTree) func package() throws { try run("Tests/Flows/package") }
+
+    @Test(arguments: [
+        ("transaction-approval", "transferred 20"), ("mutual-tls", "unknown ca"), ("ssh", "Logged in with a certificate"),
+        ("derive-and-encrypt", "Bob reads: Meet at noon\nThe AES key cannot be read"), ("swift-package", "Signature valid: true\nOpened: Hello"),
+    ])
+    func example(name: String, ending: String) throws { #expect(try run("examples/\(name)/run").contains(ending)) }
+
+    @Test func theModuleStandsAlone() throws {
+        let box = try Sandbox()
+        let symbols = try box.shell("nm -D --defined-only $MODULE | cut -d ' ' -f 3").text.split(separator: "\n")
+        #expect(symbols.count == 74 && symbols.allSatisfy { $0.hasPrefix("C_") })
+        let needed = try box.shell("readelf -d $MODULE | grep -E 'NEEDED|PATH'; ldd -r $MODULE").text
+        #expect(!["swift", "Foundation", "tss2", "systemd", "p11-kit", "PATH", "undefined"].contains(where: needed.contains), "\(needed)")
+    }
+
+    @Test(.needsRoot) func aStoreCopiedToAnotherMachineIsExplained() throws {
+        let box = try Sandbox()
+        try box.write("first", "\(try Random.bytes(16).hex)\n")
+        try box.write("second", "\(try Random.bytes(16).hex)\n")
+        let on = { (machine: String, command: String) in
+            try box.attempt(["unshare", "--mount", "sh", "-c", "mount --bind \(machine) /etc/machine-id && enclavectl \(command) --pin-file pin"])
+        }
+        #expect(try on("first", "generate key").status == 0)
+        try on("second", "sign key pin").expectFailure("made on another device, so its keys cannot be used here. To start again, run `enclavectl init --replace`")
+        #expect(try on("second", "list --check").text.contains("foreign: "))
+        #expect(try on("second", "init --replace").status == 0 && on("second", "generate key").status == 0)
+        try box.shell("mv store/set-aside/* old; rm -r store; mv old store")
+        #expect(try on("first", "sign key pin").status == 0)
+    }
+}
+#endif

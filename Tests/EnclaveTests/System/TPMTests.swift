@@ -1,0 +1,221 @@
+#if os(Linux)
+import Cryptoki
+import Foundation
+import Testing
+
+@testable import Keystore
+
+struct TPMTests {
+    @Test func noSecretCrossesTheBusInTheClear() throws {
+        let box = try Sandbox(.tpm)
+        try box.startTPM(options: ["--log", "file=traffic,level=20"])
+        try box.makeKey()
+        let login = try box.login()
+        let (token, secret) = (login.token, try login.tokenSecret())
+        let keys = [try token.key(named: "key"), try login.generateKey(named: "bound", pcrs: [0])]
+        let seal = try #require(try token.read { database, _ in try database.seal(.user, slot: 0) })
+        let credential = try seal.credential(pin: PIN(Sandbox.pin), deviceKey: token.deviceKey())
+        var secrets = [secret.bytes.exposed, try secret.ownerCredential().exposed, credential.exposed]
+        for key in keys {
+            _ = try login.sign([], with: key)
+            secrets += [try secret.open(key.record).prefix(32).exposed, try login.sharedSecret(with: keys[0].publicKey(), using: key)]
+        }
+        let traffic = unhex(try box.shell("grep -E '^ *([0-9A-F]{2} )+$' traffic | tr -d ' \\n'").text)
+        #expect(try traffic.contains(keys[0].publicKey().rawRepresentation[1...32]), "the search must find what is in the clear")
+        #expect(secrets.allSatisfy { !traffic.contains($0) })
+        // The key that the TPM seals is known only by what it opens: no 32 bytes of the traffic may be it.
+        let sealedSecret = try #require(Fields.split(seal.blob)?.last)
+        let candidates = traffic.indices.dropLast(34).filter { traffic[$0] == 0 && traffic[$0 + 1] == 32 }
+        #expect(try candidates.allSatisfy { try SecretBox.open(sealedSecret, key: SecretBytes(copying: traffic[($0 + 2)..<($0 + 34)])) == nil })
+    }
+
+    @Test func commandsAreCounted() throws {
+        let box = try Sandbox(.tpm)
+        try box.startTPM(options: ["--log", "file=traffic,level=20"])
+        try box.makeKey()
+        let before = try box.read("traffic")
+        try box.shell("enclavectl list; pkcs11-tool --module $MODULE -L -O -M; ssh-keygen -D $MODULE")
+        #expect(try box.read("traffic") == before)
+
+        // swtpm also sees the manager's own commands, so these are counted where the module sends them.
+        try box.startResourceManager()
+        box.environment["SIGNATURES"] = "6"
+        try box.shell("strace -f -o trace -e trace=write,sendto,sendmsg,access \(Sandbox.hostProgram.get()) signatures")
+        let counts = try box.read("trace").text.components(separatedBy: "signature made").map { part in
+            part.split(separator: "\n").filter { $0.contains(#""\200\1\0\0"#) || $0.contains(#""\200\2\0\0"#) }.count
+        }
+        #expect(counts[0] == 9 && counts[1] == 5, "\(counts)")
+    }
+
+    @Test func aManagersRestartDoesNotStickAndSlotsSuffice() throws {
+        let box = try Sandbox(.tpm)
+        let manager = try box.startResourceManager()
+        try box.makeKeyByCommand()
+        try box.run([Sandbox.hostProgram.get(), "processes"])
+        try box.write(
+            "host.py",
+            """
+            import os, pkcs11, time
+            with pkcs11.lib(os.environ["MODULE"]).get_token(token_label="enclave").open(user_pin="123456") as session:
+                keys = list(session.get_objects({pkcs11.Attribute.CLASS: pkcs11.ObjectClass.PRIVATE_KEY}))
+                for key in keys * 2: key.sign(b"before")
+                open("signed", "w").close()
+                while not os.path.exists("restarted"): time.sleep(0.02)
+                for key in keys: key.sign(b"after")
+            """)
+        let host = try box.serve(["python3", "host.py"]) { try Paths.exists(box.path("signed")) }
+        manager.stop(with: SIGTERM)
+        try box.startTPM()
+        try box.startResourceManager()
+        try box.write("restarted", "")
+        let outcome = try host.wait()
+        #expect(outcome.status == 0, "\(outcome.errors)")
+    }
+
+    @Test func handlesLeftByAKilledProcessAreSwept() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKey(pin: nil)
+        var leftHandles = false
+        for count in 1...16 {
+            _ = try box.attempt("strace -o /dev/null -e trace=connect -e inject=connect:signal=KILL:when=\(count) enclavectl sign key pin")
+            leftHandles = try leftHandles || box.loadedTPMHandles != ""
+            if count.isMultiple(of: 2) { #expect(box.trySigning() == nil) }
+        }
+        #expect(leftHandles)
+    }
+
+    @Test func anOutagePassesAndNothingIsPrinted() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKey()
+        let client = try Client(box)
+        let key = try client.privateKey()
+        _ = try client.sign(with: key)
+        try box.stopTPM()
+        #expect(try code { try client.sign(with: key) } == CKR_DEVICE_ERROR && client.privateKey() == key)
+        let failure = try box.attempt("enclavectl sign key pin --pin-file pin")
+        #expect(failure.errors.split(separator: "\n").count == 1 && failure.errors.contains("Check that it is running"))
+        #expect(try box.shell("enclavectl list --check --pin-file pin").text.contains("unavailable: "))
+        try box.attempt("enclavectl init --replace --no-pin").expectFailure("Check that it is running")
+        try box.startTPM()
+        #expect(code { try client.sign(with: key) } == CKR_OK)
+        try box.shell("tpm2_clear")
+        try box.attempt("enclavectl sign key pin --pin-file pin").expectFailure("has been cleared")
+        try box.shell("enclavectl init --replace --no-pin; enclavectl generate key; enclavectl doctor --self-test")
+    }
+
+    @Test(arguments: [
+        ("device:/dev/absent", "There is no TPM at"), ("cmd:touch ran", "not an allowed TPM address"), ("./libevil.so", "not an allowed"),
+        ("device:store/tokens.db", "not an allowed"),
+    ])
+    func badAddresses(tcti: String, explanation: String) throws {
+        let box = try Sandbox()
+        box.environment.merge(["ENCLAVE_PKCS11_BACKEND": "auto", "ENCLAVE_PKCS11_TCTI": tcti]) { $1 }
+        try box.attempt("enclavectl generate key --no-pin").expectFailure(explanation)
+        #expect(try box.keystore().tokens().isEmpty && !Paths.exists(box.path("ran")))
+    }
+
+    @Test(.needsRoot) func aForbiddenDeviceNamesTheCure() throws {
+        let script = """
+            cp $(command -v enclavectl) .; chmod 755 .; mount -t tmpfs none /dev/shm; mknod -m 600 /dev/shm/tpm c 1 3
+            ENCLAVE_PKCS11_BACKEND=auto ENCLAVE_PKCS11_TCTI=device:/dev/shm/tpm setpriv --reuid nobody ./enclavectl doctor
+            """
+        #expect(try Sandbox().attempt(["unshare", "--mount", "bash", "-ec", script]).text.contains("usermod -aG tss"))
+    }
+
+    @Test func theTPMsLockoutLocksBothRolesAndSparesOurCounter() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeToken(label: "open", pin: nil).login(pin: nil).generateKey(named: "key")
+        let token = try box.makeToken()
+        let attempts = ["wrong", "wrong", "wrong", "wrong", Sandbox.pin].map { pin in reason { try token.login(pin: PIN(pin)) } }
+        #expect(attempts == [.pinIncorrect, .pinIncorrect, .pinIncorrect, .pinLocked, .pinLocked])
+        #expect(try reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked && token.pinStatus().userFailures == 3)
+        let report = try box.attempt("enclavectl doctor").text
+        #expect(report.contains("locked out for up to 1000 s") && report.contains("It has no password"))
+        try box.shell("enclavectl --token open sign key pin; tpm2_dictionarylockout -c; tpm2_changeauth -c lockout secret")
+        #expect(try reason { try token.login(pin: PIN(Sandbox.pin)) } == nil && !box.shell("enclavectl doctor").text.contains("no password"))
+    }
+
+    @Test func anOwnerPasswordNeedsAPersistentRoot() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKey(pin: nil)
+        try box.shell("tpm2_changeauth -c owner secret")
+        try box.attempt("enclavectl sign key pin").expectFailure("owner password")
+        // The recipe in docs/tpm.md.
+        let page = try String(contentsOfFile: "\(Project.root)/docs/tpm.md", encoding: .utf8)
+        let recipe = try #require(page.components(separatedBy: "```").first { $0.contains("tpm2_createprimary") }).dropFirst(2)
+        try box.shell("OWNER_PASSWORD=secret\n\(recipe)\ntpm2_flushcontext -t")
+        #expect(box.trySigning() == nil)
+        try box.shell("enclavectl wipe --yes; enclavectl generate key --no-pin; enclavectl sign key pin")
+        #expect(try box.shell("tpm2_getcap handles-persistent").text == "- 0x81000001")
+    }
+
+    @Test func aTokenKeepsItsBackEndAndAddress() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKey(pin: nil)
+        box.environment.merge(["ENCLAVE_PKCS11_BACKEND": "software", "ENCLAVE_PKCS11_TCTI": ""]) { $1 }
+        #expect(box.trySigning() == nil)
+        try box.sql("UPDATE tokens SET tcti = 'cmd:touch ran'")
+        #expect(box.trySigning() == .invalidInput)
+    }
+
+    @Test func aKeyBoundToTheBootState() throws {
+        let box = try Sandbox(.tpm)
+        #expect(try box.shell("enclavectl generate key --no-pin --pcrs 0,7").errors.contains("firmware"))
+        let extend = { (register: Int) in try box.shell("tpm2_pcrextend \(register):sha256=\(Bytes(repeating: 1, count: 32).hex)") }
+        _ = try extend(8)
+        #expect(box.trySigning() == nil)
+        _ = try extend(7)
+        #expect(try box.trySigning() == .bootStateChanged && box.shell("enclavectl list --check").text.contains("unavailable: The key is bound"))
+        try box.startTPM()
+        #expect(box.trySigning() == nil)
+        _ = try extend(0)
+        #expect(try box.shell("enclavectl rotate key").errors.contains("enrolled afresh") && box.trySigning() == nil)
+        #expect(try box.keystore().token().key(named: "key").pcrs == [0, 7])
+    }
+
+    @Test func attestation() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKeyByCommand()
+        try box.attempt("enclavectl attest key --nonce 01 --pin-file pin").expectFailure("no endorsement certificate")
+        func manufacture(_ state: String, by maker: String) throws {
+            try box.shell(
+                """
+                mkdir -p \(state) \(maker); cd \(maker); touch options
+                printf '%s\\n' "statedir = $PWD" "signingkey = $PWD/key" "issuercert = $PWD/issuer.pem" "certserial = $PWD/serial" >ca.conf
+                printf '%s\\n' "create_certs_tool = $(command -v swtpm_localca)" "create_certs_tool_config = $PWD/ca.conf" >setup.conf
+                swtpm_setup --tpm2 --tpmstate ../\(state) --create-ek-cert --config setup.conf
+                cat swtpm-localca-rootca-cert.pem issuer.pem >chain.pem
+                """)
+            try box.startTPM(state: state)
+            try box.shell("rm -r store; enclavectl generate key --no-pin --pcrs 0; enclavectl public key --format pem >\(state).pem; enclavectl attest key --nonce 0102 >\(state).json")
+        }
+        let verifier = "python3 '\(Project.root)/examples/attestation/verify.py'"
+        let challenge = { (evidence: String, key: String, nonce: String) in try box.attempt("\(verifier) challenge \(evidence) \(key) \(nonce) maker/chain.pem challenge state") }
+        try manufacture("unknown", by: "stranger")
+        try manufacture("other", by: "maker")
+        try manufacture("own", by: "maker")
+
+        try #require(try challenge("own.json", "own.pem", "0102").status == 0)
+        #expect(try box.shell("\(verifier) answer state $(enclavectl attest --activate challenge)").text.contains("cannot leave it"))
+        try box.attempt("\(verifier) answer state 00").expectFailure("answer is wrong")
+        try challenge("own.json", "own.pem", "0103").expectFailure("nonce is wrong")
+        try challenge("unknown.json", "unknown.pem", "0102").expectFailure("not from this CA")
+        try box.shell("enclavectl init --label soft --backend software --no-pin; enclavectl --token soft generate key; enclavectl --token soft public key --format pem >soft.pem")
+        try challenge("own.json", "soft.pem", "0102").expectFailure("about another key")
+
+        // One TPM's key under another's certificate: neither TPM can answer.
+        try box.shell(#"python3 -c "import json; a, b = (json.load(open(n + '.json')) for n in ('own', 'other')); print(json.dumps(a | {'endorsement_certificate': b['endorsement_certificate']}))" >mixed.json"#)
+        try #require(try challenge("mixed.json", "own.pem", "0102").status == 0)
+        for state in ["own", "other"] {
+            try box.startTPM(state: state)
+            try box.attempt("enclavectl --token enclave attest --activate challenge").expectFailure("another TPM")
+        }
+        #expect(try box.loadedTPMHandles == "")
+    }
+}
+
+extension Sandbox {
+    /// tpm2-abrmd is found through the environment, which only a child has.
+    fileprivate func makeKeyByCommand() throws { try shell("enclavectl generate key --pin-file pin") }
+}
+#endif
