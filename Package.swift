@@ -3,7 +3,8 @@ import PackageDescription
 
 // The module must load where no Swift is installed, show only its C_* symbols, and stay mapped once it has
 // registered fork handlers.
-let staticRuntime = ["-static-stdlib", "-no-toolchain-stdlib-rpath"]
+// gold would leave some hidden Swift symbols in the dynamic table.
+let staticRuntime = ["-static-stdlib", "-no-toolchain-stdlib-rpath", "-use-ld=lld"]
 let exports = "\(Context.packageDirectory)/Sources/PKCS11Exports/exports.map"
 let hardening = ["-z", "relro", "-z", "now"]
 let moduleFlags = hardening + ["-z", "nodelete", "-Bsymbolic", "--version-script=\(exports)"]
@@ -45,6 +46,7 @@ let package = Package(
         systemLibrary("CTSS2", apt: "libtss2-dev"),
         systemLibrary("CSystemd", apt: "libsystemd-dev"),
         .target(name: "CPlatform"),
+        .target(name: "CArguments"),
         .target(name: "Platform", dependencies: ["CPlatform"]),
         .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CArgon2"]),
         .target(name: "Formats", dependencies: ["Primitives"]),
@@ -61,7 +63,7 @@ let package = Package(
             name: "PKCS11Exports", dependencies: ["Cryptoki"], exclude: ["exports.map"],
             linkerSettings: linkerFlags(linux: moduleFlags, macOS: ["-exported_symbol", "_C_*"])),
         .executableTarget(
-            name: "enclavectl", dependencies: ["Keystore"], linkerSettings: linkerFlags(linux: hardening)),
+            name: "enclavectl", dependencies: ["Keystore", "CArguments"], linkerSettings: linkerFlags(linux: hardening)),
     ]
 )
 
@@ -73,16 +75,19 @@ let standIns: [Target] = []
 let standIns: [Target] = [
     .testTarget(name: "SimulatedMac", dependencies: ["Primitives"], path: "Tests/AppleStandIns/SimulatedMac"),
     .testTarget(name: "Security", dependencies: ["SimulatedMac"], path: "Tests/AppleStandIns/Security"),
-    .testTarget(name: "LocalAuthentication", dependencies: ["SimulatedMac"], path: "Tests/AppleStandIns/LocalAuthentication"),
-    .testTarget(name: "CryptoKit", dependencies: ["Security", "LocalAuthentication"], path: "Tests/AppleStandIns/CryptoKit"),
+    .testTarget(
+        name: "LocalAuthentication", dependencies: ["SimulatedMac"], path: "Tests/AppleStandIns/LocalAuthentication"),
+    .testTarget(
+        name: "CryptoKit", dependencies: ["Security", "LocalAuthentication"], path: "Tests/AppleStandIns/CryptoKit"),
     .testTarget(
         name: "AppleBackEnd", dependencies: ["CryptoKit", "Enclaves"], path: "Tests/AppleStandIns/AppleBackEnd",
         swiftSettings: [.define("APPLE_STAND_INS")]),
 ]
 #endif
 
-package.targets += standIns + [.testTarget(name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })]
+package.targets +=
+    standIns + [.testTarget(name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })]
 
-for target in package.targets where target.type == .regular && target.name != "CPlatform" {
+for target in package.targets where target.type == .regular && !["CPlatform", "CArguments"].contains(target.name) {
     target.swiftSettings = release
 }

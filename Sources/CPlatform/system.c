@@ -17,6 +17,7 @@
 #ifdef __APPLE__
 #include <crt_externs.h>
 #include <mach-o/dyld.h>
+#include <mach/vm_inherit.h>
 #else
 #include <sys/auxv.h>
 #endif

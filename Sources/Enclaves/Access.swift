@@ -1,6 +1,6 @@
 import Primitives
 
-/// What each use of a key needs, besides the login.
+/// What each use of a key needs, besides the login. Later releases may add cases, so a switch needs a default.
 public enum Policy: String, CaseIterable, Sendable {
     /// Nothing more.
     case unattended

@@ -1,6 +1,6 @@
 import Primitives
 
-/// The kinds of device that hold keys.
+/// The kinds of device that hold keys. Later releases may add cases, so a switch needs a default.
 public enum Backend: String, CaseIterable, Sendable {
     case apple, tpm, software
 

@@ -80,6 +80,11 @@ package final class CertificateRequest {
         if inet_pton(AF_INET, text, &address) == 1 || inet_pton(AF_INET6, text, &address) == 1 {
             return (GEN_IPADD, text)
         }
-        return (text.contains(":") ? GEN_URI : text.contains("@") ? GEN_EMAIL : GEN_DNS, text)
+        if text.split(separator: ":").dropFirst().first?.hasPrefix("//") == true || text.hasPrefix("urn:") {
+            return (GEN_URI, text)
+        }
+        // A mistyped address, or a host with a port, must fail as an address and not pass as a name.
+        let isAddress = text.contains(":") || text.allSatisfy { $0.isNumber || $0 == "." }
+        return (isAddress ? GEN_IPADD : text.contains("@") ? GEN_EMAIL : GEN_DNS, text)
     }
 }

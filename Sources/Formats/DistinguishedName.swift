@@ -7,7 +7,13 @@ package struct DistinguishedName {
     package init(parsing text: String) throws {
         let isSlashed = text.utf8.first == UInt8(ascii: "/")
         let separator = Symbol(byte: UInt8(ascii: isSlashed ? "/" : ","), isEscaped: false)
-        let parts = try Self.symbols(in: text, hexEscapes: !isSlashed).split(separator: separator).map { part in
+        let symbols = Self.symbols(in: text, hexEscapes: !isSlashed)
+        guard !symbols.contains(Symbol(byte: UInt8(ascii: "+"), isEscaped: false)) else {
+            throw EnclaveError(
+                .invalidInput,
+                "A + in a subject joins two parts into one, which is not supported. For the sign itself, write \\+.")
+        }
+        let parts = try symbols.split(separator: separator).map { part in
             let sides = part.split(separator: Symbol(byte: UInt8(ascii: "="), isEscaped: false), maxSplits: 1)
             let words = sides.map(Self.trimmed)
             guard words.count == 2, words.allSatisfy({ !$0.isEmpty && !$0.contains(0) }) else {

@@ -3,8 +3,8 @@ import Enclaves
 /// An object as it is now, whichever process last changed it.
 package final class LiveObject: @unchecked Sendable {
     /// The object at one moment. A new one is made whenever the store may have changed.
-    package final class Snapshot: Sendable {
-        package let record: ObjectRecord
+    final class Snapshot: Sendable {
+        let record: ObjectRecord
 
         init(_ record: ObjectRecord) { self.record = record }
     }
@@ -31,11 +31,22 @@ package final class LiveObject: @unchecked Sendable {
 
     package var isStored: Bool { number != nil }
 
-    /// As it was when it was last read, which may be long ago.
-    package var lastKnown: ObjectRecord? { lock.withLock { snapshot?.record } }
+    /// As it was when it was last read, which may be long ago, if it was then a private key with this usage.
+    package func lastKnownPrivateKey(for usage: ObjectFlags) -> ObjectRecord? {
+        lock.withLock {
+            snapshot?.record.kind == .privateKey && snapshot?.record.flags.contains(usage) == true
+                ? snapshot?.record : nil
+        }
+    }
 
     /// Throws `.keyRemoved` or `.tokenRemoved` once it is gone.
-    package func current() throws -> Snapshot {
+    package func record() throws -> ObjectRecord {
+        try lock.withLock { dependsOnStore ? nil : snapshot?.record } ?? current().record
+    }
+
+    package func checkExists() throws { if dependsOnStore || lock.withLock({ snapshot == nil }) { _ = try current() } }
+
+    func current() throws -> Snapshot {
         lock.lock()
         let snapshot = snapshot
         let mark = mark

@@ -54,7 +54,8 @@ extension Login {
                 throw EnclaveError(
                     .notPermitted, "The key was made indestructible (CKA_DESTROYABLE). Only a wipe removes it.")
             }
-            for each in try token.companions(of: record, in: database) + [record] { try database.delete(each) }
+            for each in try token.companions(of: record, in: database) + [record]
+            where each.flags.contains(.destroyable) { try database.delete(each) }
         }
         close(object)
     }
@@ -62,7 +63,12 @@ extension Login {
     /// Makes a successor with the same algorithm and restrictions, which takes the key's name in one transaction.
     public func rotate(_ key: Key) throws -> Rotation {
         let object = try token.own(key)
-        let old = try object.current().record
+        let old = try object.record()
+        guard !old.label.isEmpty else {
+            throw EnclaveError(
+                .invalidInput,
+                "The key has no name for a successor to take. Give it a CKA_LABEL, or generate another key.")
+        }
         // An altered record must not pass a weaker policy on.
         _ = try tokenSecret().open(old)
         var draft = try ObjectRecord(kind: .privateKey)
@@ -150,7 +156,8 @@ extension Login {
     }
 
     private func signHandover(to successor: PublicKey, by key: Key) throws -> String? {
-        guard key.record.flags.contains(.sign), successor.algorithm.family != .mlKEM else { return nil }
+        guard key.record.flags.contains(.sign), key.record.mechanisms.isEmpty, successor.algorithm.family != .mlKEM
+        else { return nil }
         do {
             return try Handover(successor: successor, issuedAt: Host.unixTime).signed { try sign($0, with: key) }
         } catch  where [.keyInvalidated, .bootStateChanged, .keyDamaged].contains(error.reason) {

@@ -10,17 +10,17 @@ extension Login {
 
     /// ECDSA of a digest of any length, as r‖s.
     public func sign(digest: [UInt8], with key: Key) throws -> [UInt8] {
-        try digest.withUnsafeBytes { try sign(digest: $0, with: token.own(key), confirmation: ownConfirmation) }
+        try digest.withUnsafeBytes { try sign(digest: $0, with: unrestricted(key), confirmation: ownConfirmation) }
     }
 
     /// The x coordinate from ECDH. Pass it through a KDF before using it as a key.
     public func sharedSecret(with peer: PublicKey, using key: Key) throws -> [UInt8] {
-        try agree(with: peer, using: token.own(key), confirmation: ownConfirmation).exposed
+        try agree(with: peer, using: unrestricted(key), confirmation: ownConfirmation).exposed
     }
 
     /// The secret in an ML-KEM ciphertext.
     public func decapsulate(_ ciphertext: [UInt8], with key: Key) throws -> [UInt8] {
-        try decapsulate(ciphertext, with: token.own(key), confirmation: ownConfirmation).exposed
+        try decapsulate(ciphertext, with: unrestricted(key), confirmation: ownConfirmation).exposed
     }
 
     /// Decrypts what `PublicKey.seal` made.
@@ -31,17 +31,31 @@ extension Login {
     package func sign(buffer message: RawBytes, with key: Key) throws -> Bytes {
         if key.record.algorithm == .p256 { return try sign(digest: Hash.sha256.digest(of: message), with: key) }
         return try sign(
-            message: message, options: SigningOptions(), with: token.own(key), confirmation: ownConfirmation)
+            message: message, options: SigningOptions(), with: unrestricted(key), confirmation: ownConfirmation)
     }
 
     package func open(buffer sealed: RawBytes, with key: Key) throws -> SecretBytes {
-        try SealedMessage.open(sealed, for: key.publicKey()) {
-            try agree(with: $0, using: token.own(key), confirmation: ownConfirmation)
+        do {
+            return try SealedMessage.open(sealed, for: key.publicKey()) {
+                try agree(with: $0, using: unrestricted(key), confirmation: ownConfirmation)
+            }
+        } catch let error as EnclaveError where error.reason == .notAuthentic {
+            throw EnclaveError(.notAuthentic, "\(error) What was sealed before a rotation opens with the retired key.")
         }
     }
 
+    /// Only the module knows what a key's list of mechanisms means, so no other caller may use a key that has one.
+    private func unrestricted(_ key: Key) throws -> LiveObject {
+        guard key.record.mechanisms.isEmpty else {
+            throw EnclaveError(
+                .notPermitted,
+                "The key is limited to certain mechanisms (CKA_ALLOWED_MECHANISMS). Use it through the module.")
+        }
+        return try token.own(key)
+    }
+
     package func attest(_ key: Key, nonce: Bytes) throws -> Attestation {
-        let record = try token.own(key).current().record
+        let record = try token.own(key).record()
         return try token.attester().attest(
             WrappedKey(record, payload: tokenSecret().open(record)), root: token.record.root, nonce: nonce)
     }

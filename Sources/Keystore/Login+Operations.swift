@@ -63,7 +63,7 @@ extension Login {
             throw EnclaveError(.loginRequired, "This key needs the PIN for each use. Give it again.")
         }
         guard open.access.policy != .unattended else { return try operation(open.key, nil) }
-        let record = try object.current().record
+        let record = try object.record()
         let prompt = Prompt(action: "\(action)", keyName: record.label.isEmpty ? record.id.hex : record.label.text)
         let result = try noticingInvalidation(of: object) {
             try open.approved(by: $0, prompt: prompt) { try operation(open.key, $0) }

@@ -96,14 +96,18 @@ public final class Login: @unchecked Sendable {
                 try token.enclave().open(wrapped, root: token.record.root), record: record, publicKey: wrapped.publicKey
             )
         }
-        let evicted = try lock.withLock {
+        var replaced: [Entry] = []
+        defer { withExtendedLifetime(replaced) {} }
+        return try lock.withLock {
             guard secret != nil else { throw EnclaveError.loginRequired }
-            let before = openKeys.count < Self.mostOpenKeys ? [:] : openKeys
-            if !before.isEmpty { openKeys = [:] }
-            return (before, openKeys.updateValue(Entry(key: key, verified: snapshot), forKey: record.uniqueID))
+            // Another thread may have opened it meanwhile, and the two must share one approval.
+            let kept = openKeys[record.uniqueID].flatMap { $0.key.flags == key.flags ? $0.key : nil } ?? key
+            if openKeys.count >= Self.mostOpenKeys { replaced += exchange(&openKeys, with: [:]).values }
+            if let old = openKeys.updateValue(Entry(key: kept, verified: snapshot), forKey: record.uniqueID) {
+                replaced.append(old)
+            }
+            return kept
         }
-        withExtendedLifetime(evicted) {}
-        return key
     }
 }
 

@@ -69,6 +69,9 @@ package struct ObjectFlags: OptionSet, Sendable {
     /// The set of fingers was seen to differ. It stays set if the old set comes back.
     package static var invalidated: Self { Self(bit: 23) }
 
+    /// Whether a secret key's value may be given out.
+    package var isReadable: Bool { contains(.extractable) && !contains(.sensitive) }
+
     /// What every private key is.
     package static var enclaveBound: Self { [.sensitive, .alwaysSensitive, .neverExtractable, .local] }
 }

@@ -12,6 +12,11 @@ extension Token {
         var isThisToken = true
         if PKCS11URI.looksLikeOne(name) {
             let uri = try PKCS11URI(parsing: name)
+            guard uri["object"] ?? uri["id"] != nil, (uri["type"]?.text ?? "private") == "private" else {
+                throw EnclaveError(
+                    .invalidInput,
+                    "A key's URI has an object or an id, and no type but private. `enclavectl uri` prints one.")
+            }
             (query.label, query.id, isThisToken) = (uri["object"], uri["id"], isDescribed(by: uri))
         }
         let matches = isThisToken ? try keys(query) : []
@@ -20,21 +25,28 @@ extension Token {
                 .notFound, "The token \(label.quoted) has no key \(name.quoted). `enclavectl list` shows its keys.")
         }
         guard matches.count == 1 else {
-            let some = matches.prefix(5).map(\.exactURI).joined(separator: " or ")
-            throw EnclaveError(
-                .invalidInput, "\(matches.count) keys match \(name.quoted). Name one by its URI: \(some)")
+            let uris = Set(matches.map(\.exactURI)).sorted()
+            let next =
+                uris.count == 1
+                ? "They share an id too. Change one with `pkcs11-tool --set-id`."
+                : "Name one by its URI: \(uris.prefix(5).joined(separator: " or "))"
+            throw EnclaveError(.invalidInput, "\(matches.count) keys match \(name.quoted). \(next)")
         }
         return key
     }
 
     package func isDescribed(by uri: PKCS11URI) -> Bool {
-        (uri["token"] ?? record.label) == record.label && (uri["serial"]?.text ?? serial) == serial
-            && (uri["slot-id"]?.text ?? String(slot)) == String(slot)
+        let own = [
+            "serial": serial, "slot-id": String(slot), "model": record.backend, "manufacturer": Product.name,
+            "library-manufacturer": Product.name,
+        ]
+        return (uri["token"] ?? record.label) == record.label && own.allSatisfy { (uri[$0]?.text ?? $1) == $1 }
     }
 
     /// The key's X.509 certificate as DER; the newest, if there are several.
     public func certificate(for key: Key) throws -> [UInt8]? {
-        try read { database, _ in try companions(of: key.record, in: database).last { $0.kind == .certificate }?.value }
+        try read { database, _ in try companions(of: key.record, in: database).last(where: \.isPublicCertificate)?.value
+        }
     }
 
     /// Stores a certificate where TLS clients look for it, in place of any earlier one. The file is PEM or DER; of a
@@ -52,7 +64,8 @@ extension Token {
         try write { database in
             let owner = try own(key).record(in: database)
             (record.label, record.id) = (owner.label, owner.id)
-            for old in try companions(of: owner, in: database) where old.kind == .certificate {
+            for old in try companions(of: owner, in: database)
+            where old.isPublicCertificate && old.flags.contains(.destroyable) {
                 try database.delete(old)
             }
             try database.insert(record, slot: slot)
@@ -83,4 +96,8 @@ extension Token {
     private func keys(_ query: ObjectQuery) throws -> [Key] {
         try read { database, _ in try database.objects(slot: slot, query) }.map { Key($0, in: self) }
     }
+}
+
+extension ObjectRecord {
+    fileprivate var isPublicCertificate: Bool { kind == .certificate && !flags.contains(.isPrivate) }
 }

@@ -51,7 +51,7 @@ extension Token {
                 try database.delete(record)
             }
         } else {
-            try check(object.current().record)
+            try check(object.record())
             object.discard()
         }
         login?.close(object)

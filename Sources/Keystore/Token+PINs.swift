@@ -35,6 +35,27 @@ extension Token {
             officerFailures: try officer.map(counter.failures) ?? 0)
     }
 
+    package struct SealDamage {
+        package let roles: [Role]
+        /// Whether a seal is left that opens the token.
+        let canRecover: Bool
+
+        package var error: EnclaveError {
+            guard canRecover else { return .rootDamaged }
+            let next =
+                roles == [.user]
+                ? "Set a new one with `enclavectl pin reset`." : "The user's PIN still works, and cannot be reset."
+            return EnclaveError(.storeDamaged, "The record of the \(roles.first?.pinName ?? "PIN") is damaged. \(next)")
+        }
+    }
+
+    /// Needs no PIN.
+    package func damagedSeals() throws -> SealDamage {
+        let (seals, deviceKey) = (try [Role.user, .officer].compactMap(seal), try deviceKey())
+        let damaged = try seals.filter { try $0.expectedTag(token: record, deviceKey: deviceKey) != $0.tag }
+        return SealDamage(roles: damaged.map(\.role), canRecover: damaged.count < seals.count)
+    }
+
     package func login(_ role: Role, pin: PIN?) throws -> Login {
         Login(token: self, role: role, secret: try unseal(role, pin: pin).secret)
     }
@@ -70,8 +91,8 @@ extension Token {
                             .pinNotSet, "The token has no \(role.pinName) yet. Set one with `enclavectl pin reset`.")
                     }
                     let deviceKey = try deviceKey()
-                    guard try seal.expectedTag(token: record, deviceKey: deviceKey) == seal.tag else {
-                        throw EnclaveError.rootDamaged
+                    if try seal.expectedTag(token: record, deviceKey: deviceKey) != seal.tag {
+                        throw try damagedSeals().error
                     }
                     try enclave().checkRoot(record.root, deviceKey: deviceKey)
                     if let secret = try open(seal, pin: pin, deviceKey: deviceKey) {

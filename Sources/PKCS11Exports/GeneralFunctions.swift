@@ -19,7 +19,10 @@ public func getInfo(_ info: UnsafeMutablePointer<CK_INFO>?) -> CK_RV {
 
 @_cdecl("C_GetFunctionList")
 public func getFunctionList(_ list: UnsafeMutablePointer<UnsafeMutablePointer<CK_FUNCTION_LIST>?>?) -> CK_RV {
-    Entry.standalone("C_GetFunctionList") { try Destination(list).value = Interface.v2dot40.entry.pointee.pFunctionList.assumingMemoryBound(to: CK_FUNCTION_LIST.self) }
+    Entry.standalone("C_GetFunctionList") {
+        try Destination(list).value = Interface.v2dot40.entry.pointee.pFunctionList.assumingMemoryBound(
+            to: CK_FUNCTION_LIST.self)
+    }
 }
 
 @_cdecl("C_GetInterfaceList")

@@ -9,7 +9,9 @@ enum Interface: Int, CaseIterable {
     private nonisolated(unsafe) static let entries = allCases.map { interface in
         let table = permanent(ENCLAVE_FUNCTION_LIST_3_2(for: interface))
         // Not CKF_INTERFACE_FORK_SAFE: that promises that sessions survive a fork, and ours do not.
-        return permanent(ENCLAVE_INTERFACE(pInterfaceName: UnsafeMutablePointer(mutating: name.utf8Start), pFunctionList: table, flags: 0))
+        return permanent(
+            ENCLAVE_INTERFACE(
+                pInterfaceName: UnsafeMutablePointer(mutating: name.utf8Start), pFunctionList: table, flags: 0))
     }
 
     /// Callers keep these pointers for as long as they like.

@@ -17,14 +17,14 @@ extension UnsafeRawBufferPointer: ByteSource {
     package static var empty: RawBytes { RawBytes(start: nil, count: 0) }
 
     /// The start, as C libraries take it.
-    package var octets: UnsafePointer<UInt8>? { baseAddress?.assumingMemoryBound(to: UInt8.self) }
+    @inlinable package var octets: UnsafePointer<UInt8>? { baseAddress?.assumingMemoryBound(to: UInt8.self) }
 }
 
 extension UnsafeMutableRawBufferPointer {
     package static var empty: MutableRawBytes { MutableRawBytes(start: nil, count: 0) }
 
     /// The start, as C libraries take it.
-    package var octets: UnsafeMutablePointer<UInt8>? { baseAddress?.assumingMemoryBound(to: UInt8.self) }
+    @inlinable package var octets: UnsafeMutablePointer<UInt8>? { baseAddress?.assumingMemoryBound(to: UInt8.self) }
 }
 
 extension Sequence<UInt8> {

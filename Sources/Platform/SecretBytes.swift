@@ -6,6 +6,7 @@ package final class SecretBytes: ByteSource, @unchecked Sendable {
     private var storage: UnsafeMutableRawPointer
     private var capacity: Int
     private let isGuarded: Bool
+    private let generation = ForkGate.generation
     package private(set) var count: Int
 
     /// Zeros. A guarded secret takes pages of its own, which stay out of swap, core dumps and forked children.
@@ -78,6 +79,8 @@ package final class SecretBytes: ByteSource, @unchecked Sendable {
     }
 
     private func release() {
+        // On a Mac, a forked child has no guarded pages, and their address may hold something else.
+        guard !isGuarded || generation == ForkGate.generation else { return }
         ep_zero(storage, count)
         if isGuarded { munmap(storage, capacity) } else { free(storage) }
     }

@@ -1,6 +1,6 @@
 import CLibcrypto
 
-/// The kinds of key pair that an enclave makes.
+/// The kinds of key pair that an enclave makes. Later releases may add cases, so a switch needs a default.
 public enum KeyAlgorithm: String, CaseIterable, Sendable {
     case p256
     case mlDSA65 = "ml-dsa-65"

@@ -1,4 +1,4 @@
-import Keystore
+import CArguments
 
 /// The command line, split into options and words. Options may come before or after the command.
 struct Arguments {
@@ -14,13 +14,18 @@ struct Arguments {
         let table = zip(known, firstCode...).map {
             option(name: strdup($0.name), has_arg: $0.value == nil ? 0 : 1, flag: nil, val: $1)
         }
-        let all = CommandLine.arguments
+        let given = UnsafeBufferPointer(start: ep_arguments(), count: Int(ep_argument_count())).compactMap { $0 }
+        let all = given.map { String(cString: $0) }
         Report.wantsJSON = all.prefix { $0 != "--" }.contains("--json")
+        // Mended text could name another key or file.
+        guard zip(given, all).dropFirst().allSatisfy({ strcmp($0, $1) == 0 }) else {
+            throw UsageError("An argument is not UTF-8. Give such a file on standard input, and such a key by its URI.")
+        }
         while true {
             let word = all.dropFirst(Int(ep_option_index())).first ?? ""
             let spelled = String(word.prefix { $0 != "=" })
             // "-" hands over the words in order, and ":" keeps getopt quiet.
-            switch getopt_long(CommandLine.argc, CommandLine.unsafeArgv, "-:h", table + [option()], nil) {
+            switch getopt_long(ep_argument_count(), ep_arguments(), "-:h", table + [option()], nil) {
             case -1:
                 words += all.dropFirst(Int(ep_option_index()))
                 return

@@ -1,5 +1,3 @@
-import Keystore
-
 /// A row of the command table, from which parsing, `--help`, the man page and the completions all come.
 struct Command: Sendable {
     let name: String

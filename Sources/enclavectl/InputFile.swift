@@ -1,5 +1,3 @@
-import Keystore
-
 /// A file that the user named, or standard input.
 struct InputFile {
     let file: File

@@ -1,5 +1,3 @@
-import Keystore
-
 /// Where the module is, judging from where this command is.
 enum Installation {
     static var module: String? {

@@ -1,10 +1,8 @@
-import Keystore
-
 /// One checked command line, and the store, token, key and login that it names.
 final class Invocation {
     let operands: [String]
     private let arguments: Arguments
-    private var openKeystore: Keystore?
+    private var openKeystore: TokenStore?
 
     init(_ command: Command, _ arguments: Arguments) throws {
         self.arguments = arguments
@@ -56,8 +54,8 @@ final class Invocation {
 
     func file(_ option: Option) throws -> InputFile { try InputFile(self[option] ?? "-") }
 
-    func keystore() throws -> Keystore {
-        let keystore = try openKeystore ?? Keystore()
+    func keystore() throws -> TokenStore {
+        let keystore = try openKeystore ?? TokenStore()
         openKeystore = keystore
         return keystore
     }

@@ -1,11 +1,14 @@
-import Keystore
+@_exported import Enclaves
+@_exported import Formats
+@_exported import Keystore
 
 @main
 enum Main {
     static func main() {
-        // PINs and keys pass through this process, and a file size limit should be an error like any other.
+        // PINs and keys pass through this process, and a failed write should be an error like any other.
         ep_forbid_core_dumps()
         signal(SIGXFSZ, SIG_IGN)
+        signal(SIGPIPE, SIG_IGN)
         exit(run())
     }
 
@@ -48,8 +51,9 @@ enum Main {
     }
 
     private static func complain(_ message: String, reason: String) {
-        let json = JSON.object(["error": .object(["reason": .string(reason), "message": .string(message)])])
-        Terminal.note(Report.wantsJSON ? json.text : "enclavectl: \(message.printable)")
+        Terminal.note(
+            "enclavectl: \(message.printable)",
+            json: ["error": .object(["reason": .string(reason), "message": .string(message)])])
     }
 }
 

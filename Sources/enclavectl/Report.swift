@@ -1,5 +1,3 @@
-import Keystore
-
 /// The result of a command, in both of its forms.
 struct Report {
     nonisolated(unsafe) static var wantsJSON = false
@@ -8,6 +6,8 @@ struct Report {
     private let json: (() -> JSON)?
     /// For the person, on standard error, after the result.
     var advice: String?
+    /// What the person must be told if the result cannot be written.
+    var ifLost: String?
     /// The command ran, and its answer is no.
     var failure: EnclaveError?
 
@@ -35,10 +35,12 @@ struct Report {
 
     func print() throws {
         let output = File(descriptor: dup(STDOUT_FILENO), path: "standard output")
-        if Self.wantsJSON, let json {
-            try output.write(Bytes("\(json().text)\n".utf8))
-        } else {
-            for part in parts { try output.write(part) }
+        let line = Self.wantsJSON ? json.map { Bytes("\($0().text)\n".utf8) } : nil
+        do {
+            for part in line.map({ [$0] }) ?? parts { try output.write(part) }
+        } catch {
+            if let ifLost { Terminal.note(ifLost) }
+            throw error
         }
         if let advice, !Self.wantsJSON { Terminal.note(advice) }
     }
@@ -71,7 +73,7 @@ extension Key {
         return [
             "name": .string(name), "token": .string(token.label), "id": .string(id.hex), "uri": .string(uri),
             "algorithm": text(key?.algorithm.rawValue), "policy": .string(policy.rawValue),
-            "reuse": .number(reuseSeconds),
+            "reuse_seconds": .number(reuseSeconds),
             "pcrs": .array(pcrs.map(JSON.number)), "ssh": text(key?.sshLine(comment: name)),
             "pem": text(try? key?.pemRepresentation()),
         ]

@@ -1,5 +1,3 @@
-import Keystore
-
 /// The controlling terminal, which is there even when standard input carries a message.
 struct Terminal {
     /// For the signal handler, which must put the echo back.
@@ -12,8 +10,9 @@ struct Terminal {
         self.file = file
     }
 
-    /// A line for the person, on standard error.
-    static func note(_ text: String) {
+    /// A line on standard error, which with --json is JSON too.
+    static func note(_ sentence: String, json: [String: JSON]? = nil) {
+        let text = Report.wantsJSON ? JSON.object(json ?? ["note": .string(sentence)]).text : sentence
         try? File(descriptor: dup(STDERR_FILENO), path: "standard error").write(Bytes("\(text)\n".utf8))
     }
 

@@ -48,7 +48,7 @@ exercise_openssl() {
   quietly "${OPENSSL[@]}" req -new -x509 -sha512 "${FORM[@]}" -key "$URI" -subj /CN=root \
     -addext basicConstraints=critical,CA:TRUE -out root.crt
   printf '[ca]\ndefault_ca=own\n[own]\ndatabase=issued\nrand_serial=yes\nnew_certs_dir=.\npolicy=any\n[any]\nCN=supplied\n' >ca.cnf
-  touch issued
+  : >issued
   openssl req -new -key peer.key -subj /CN=leaf -out leaf.csr
   quietly "${OPENSSL[@]}" ca -batch -config ca.cnf -md sha256 -days 1 "${FORM[@]}" -keyfile "$URI" -cert root.crt \
     -in leaf.csr -out leaf.crt

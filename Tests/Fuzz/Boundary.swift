@@ -11,7 +11,9 @@ final class Boundary {
     private let made = UnsafeMutablePointer<CK_ULONG>.allocate(capacity: 2)
     private static let point = (try? SoftwareKeyPair(generating: .p256).publicKey.rawRepresentation) ?? []
     private static let curve: Bytes = [0x06, 0x08, 0x2A, 0x86, 0x48, 0xCE, 0x3D, 0x03, 0x01, 0x07]
-    private static let numbers: [CK_ULONG] = [0, 1, 2, 3, 4, 12, 16, 32, 96, 128, 8161, CKK_AES, CKK_HKDF, CKK_ML_DSA, CKM_SHA256, 1 << 63, .max]
+    private static let numbers: [CK_ULONG] = [
+        0, 1, 2, 3, 4, 12, 16, 32, 96, 128, 8161, CKK_AES, CKK_HKDF, CKK_ML_DSA, CKM_SHA256, 1 << 63, .max,
+    ]
 
     init(_ choices: Choices) { self.choices = choices }
 
@@ -22,9 +24,17 @@ final class Boundary {
         _ = openSession(0, CKF_SERIAL_SESSION, nil, nil, &session)
         defer { _ = closeSession(session) }
         let yes = attribute(CKA_DERIVE, [1])
-        let length = [attribute(CKA_VALUE_LEN, withUnsafeBytes(of: CK_ULONG(32)) { Bytes($0) }), attribute(CKA_EXTRACTABLE, [1]), yes]
-        keep(generateKeyPair(session, method(CKM_EC_KEY_PAIR_GEN), place([attribute(CKA_EC_PARAMS, Self.curve)]), 1, place([yes]), 1, made, made + 1), 2)
-        for type in [CKM_AES_KEY_GEN, CKM_GENERIC_SECRET_KEY_GEN] { keep(generateKey(session, method(type), place(length), 3, made)) }
+        let length = [
+            attribute(CKA_VALUE_LEN, withUnsafeBytes(of: CK_ULONG(32)) { Bytes($0) }), attribute(CKA_EXTRACTABLE, [1]),
+            yes,
+        ]
+        keep(
+            generateKeyPair(
+                session, method(CKM_EC_KEY_PAIR_GEN), place([attribute(CKA_EC_PARAMS, Self.curve)]), 1, place([yes]), 1,
+                made, made + 1), 2)
+        for type in [CKM_AES_KEY_GEN, CKM_GENERIC_SECRET_KEY_GEN] {
+            keep(generateKey(session, method(type), place(length), 3, made))
+        }
         while !choices.rest.isEmpty { step() }
     }
 
@@ -42,16 +52,21 @@ final class Boundary {
             _ = choices.pick([getAttributeValue, setAttributeValue])(session, handle, start, count)
         case 3:
             let (start, count) = template()
-            _ = (findObjectsInit(session, start, count), findObjects(session, made, 1, made + 1), findObjectsFinal(session))
+            _ = (
+                findObjectsInit(session, start, count), findObjects(session, made, 1, made + 1),
+                findObjectsFinal(session)
+            )
         case 4: _ = choices.pick([destroyObject, digestKey, sessionCancel])(session, handle)
         case 5, 6: _ = choices.pick([signInit, verifyInit, encryptInit, decryptInit])(session, mechanism(), handle)
         case 7: _ = digestInit(session, mechanism())
         case 8:
             let ((data, count), (room, length)) = (input(), output())
-            _ = choices.pick([sign, digest, encrypt, decrypt, encryptUpdate, decryptUpdate])(session, data, count, room, length)
+            _ = choices.pick([sign, digest, encrypt, decrypt, encryptUpdate, decryptUpdate])(
+                session, data, count, room, length)
         case 9:
             let (data, count) = input()
-            _ = choices.pick([signUpdate, verifyUpdate, digestUpdate, verifyFinal, generateRandom, seedRandom])(session, data, count)
+            _ = choices.pick([signUpdate, verifyUpdate, digestUpdate, verifyFinal, generateRandom, seedRandom])(
+                session, data, count)
         case 10:
             let (room, length) = output()
             _ = choices.pick([signFinal, digestFinal, encryptFinal, decryptFinal])(session, room, length)
@@ -60,7 +75,10 @@ final class Boundary {
             _ = verify(session, data, count, signature, length)
         case 12:
             let (start, count) = template()
-            keep(choices.byte() < 200 ? deriveKey(session, mechanism(), handle, start, count, made) : generateKey(session, mechanism(), start, count, made))
+            keep(
+                choices.byte() < 200
+                    ? deriveKey(session, mechanism(), handle, start, count, made)
+                    : generateKey(session, mechanism(), start, count, made))
         case 13:
             let (first, second) = (template(), template())
             keep(generateKeyPair(session, mechanism(), first.0, first.1, second.0, second.1, made, made + 1), 2)
@@ -73,11 +91,15 @@ final class Boundary {
             keep(decapsulateKey(session, mechanism(), handle, start, count, data, length, made))
         default:
             let (pin, length) = input()
-            _ = choices.byte() < 128 ? logout(session) : login(session, choices.pick([CKU_USER, CKU_CONTEXT_SPECIFIC, 9]), pin, length)
+            _ =
+                choices.byte() < 128
+                ? logout(session) : login(session, choices.pick([CKU_USER, CKU_CONTEXT_SPECIFIC, 9]), pin, length)
         }
     }
 
-    private func keep(_ result: CK_RV, _ count: Int = 1) { if result == CKR_OK { handles += UnsafeBufferPointer(start: made, count: count) } }
+    private func keep(_ result: CK_RV, _ count: Int = 1) {
+        if result == CKR_OK { handles += UnsafeBufferPointer(start: made, count: count) }
+    }
 
     private func place<Element>(_ elements: [Element]) -> UnsafeMutablePointer<Element> {
         let block = UnsafeMutablePointer<Element>.allocate(capacity: elements.count)
@@ -113,10 +135,13 @@ final class Boundary {
             let (value, length) = input()
             return CK_ATTRIBUTE(type: choices.pick(Attribute.all).type, pValue: value, ulValueLen: length)
         }
-        return choices.byte() == 255 ? (nil, choices.pick(Self.numbers)) : (place(attributes), CK_ULONG(attributes.count))
+        return choices.byte() == 255
+            ? (nil, choices.pick(Self.numbers)) : (place(attributes), CK_ULONG(attributes.count))
     }
 
-    private func method(_ type: CK_MECHANISM_TYPE) -> MechanismPointer { place([CK_MECHANISM(mechanism: type, pParameter: nil, ulParameterLen: 0)]) }
+    private func method(_ type: CK_MECHANISM_TYPE) -> MechanismPointer {
+        place([CK_MECHANISM(mechanism: type, pParameter: nil, ulParameterLen: 0)])
+    }
 
     private func mechanism() -> MechanismPointer {
         let type = choices.pick(Mechanism.all).type
@@ -127,15 +152,23 @@ final class Boundary {
         let (first, second, number) = (input(), input(), choices.pick(Self.numbers))
         switch type {
         case CKM_ECDH1_DERIVE, CKM_ECDH1_COFACTOR_DERIVE:
-            return with(CK_ECDH1_DERIVE_PARAMS(kdf: number, ulSharedDataLen: first.1, pSharedData: first.0, ulPublicDataLen: second.1, pPublicData: second.0))
+            return with(
+                CK_ECDH1_DERIVE_PARAMS(
+                    kdf: number, ulSharedDataLen: first.1, pSharedData: first.0, ulPublicDataLen: second.1,
+                    pPublicData: second.0))
         case CKM_AES_GCM:
-            return with(CK_GCM_PARAMS(pIv: first.0, ulIvLen: first.1, ulIvBits: 0, pAAD: second.0, ulAADLen: second.1, ulTagBits: number))
+            return with(
+                CK_GCM_PARAMS(
+                    pIv: first.0, ulIvLen: first.1, ulIvBits: 0, pAAD: second.0, ulAADLen: second.1, ulTagBits: number))
         case CKM_HKDF_DERIVE, CKM_HKDF_DATA:
             return with(
                 ENCLAVE_HKDF_PARAMS(
-                    bExtract: choices.byte() % 2, bExpand: choices.byte() % 2, prfHashMechanism: choices.pick([CKM_SHA256, CKM_SHA_1, 0]),
-                    ulSaltType: number, pSalt: first.0, ulSaltLen: first.1, hSaltKey: choices.pick(handles), pInfo: second.0, ulInfoLen: second.1))
-        case CKM_ML_DSA: return with(ENCLAVE_SIGN_ADDITIONAL_CONTEXT(hedgeVariant: number, pContext: first.0, ulContextLen: first.1))
+                    bExtract: choices.byte() % 2, bExpand: choices.byte() % 2,
+                    prfHashMechanism: choices.pick([CKM_SHA256, CKM_SHA_1, 0]),
+                    ulSaltType: number, pSalt: first.0, ulSaltLen: first.1, hSaltKey: choices.pick(handles),
+                    pInfo: second.0, ulInfoLen: second.1))
+        case CKM_ML_DSA:
+            return with(ENCLAVE_SIGN_ADDITIONAL_CONTEXT(hedgeVariant: number, pContext: first.0, ulContextLen: first.1))
         default: return number == 1 ? nil : number == 2 ? with(number) : method(type)
         }
     }

@@ -34,9 +34,12 @@ private func makeTargets() throws -> [String: Target] {
     let handover = try Handover(successor: key, issuedAt: 1).signed(by: sign)
     let signature = try ECDSA.der(fromRaw: sign([]))
     return [
-        "boundary": Target(seeds: (0..<64).map { _ in (try? Random.bytes(400)) ?? [] }) { Boundary(Choices(rest: $0[...])).run() },
+        "boundary": Target(seeds: (0..<64).map { _ in (try? Random.bytes(400)) ?? [] }) {
+            Boundary(Choices(rest: $0[...])).run()
+        },
         "public-key": Target(
-            seeds: try [key.derRepresentation()] + texts(key.pemRepresentation(), key.sshLine(comment: "a") ?? "", key.rawRepresentation.hex)
+            seeds: try [key.derRepresentation()]
+                + texts(key.pemRepresentation(), key.sshLine(comment: "a") ?? "", key.rawRepresentation.hex)
         ) {
             let parsed = try PublicKey(parsing: $0)
             precondition((try? PublicKey(parsing: parsed.derRepresentation())) == parsed)
@@ -50,7 +53,9 @@ private func makeTargets() throws -> [String: Target] {
         },
         "request": Target(seeds: texts("CN=a\\,b,O=\\41\nIP:::1\na@b", "/C=DE/CN=a\\/")) { input in
             let lines = input.split(separator: 0x0A).map(\.text)
-            _ = try CertificateRequest(publicKey: key, subject: DistinguishedName(parsing: lines.first ?? ""), alternativeNames: Array(lines.dropFirst()))
+            _ = try CertificateRequest(
+                publicKey: key, subject: DistinguishedName(parsing: lines.first ?? ""),
+                alternativeNames: Array(lines.dropFirst()))
         },
         "json": Target(seeds: texts(#"{"a":[1,true,null,"\u00e9\n"]}"#)) { input in
             if let value = JSON(parsing: input) { precondition(JSON(parsing: Bytes(value.text.utf8)) == value) }
@@ -68,8 +73,11 @@ private func makeTargets() throws -> [String: Target] {
         "sealed-message": Target(seeds: [try key.seal([1, 2, 3])]) { input in
             _ = try input.withUnsafeBytes { try SealedMessage.open($0, for: key, agree: pair.agree) }
         },
-        "pin-file": Target(seeds: texts("\u{FEFF}1234\r\n") + [[0xFF, 0xFE, 0x31, 0, 0x0A, 0]]) { _ = try SavedText.secretLine(SecretBytes(copying: $0)) },
-        "fields": Target(seeds: [Fields.join([[1], []]), [0xBA, 0xDC, 0xC0, 0xDE, 0, 0, 0, 1, 0, 1, 7, 0, 0]]) { input in
+        "pin-file": Target(seeds: texts("\u{FEFF}1234\r\n") + [[0xFF, 0xFE, 0x31, 0, 0x0A, 0]]) {
+            _ = try SavedText.secretLine(SecretBytes(copying: $0))
+        },
+        "fields": Target(seeds: [Fields.join([[1], []]), [0xBA, 0xDC, 0xC0, 0xDE, 0, 0, 0, 1, 0, 1, 7, 0, 0]]) {
+            input in
             if let fields = Fields.split(input) { precondition(Fields.join(fields) == input) }
             _ = try CredentialChallenge(parsing: input)
         },
@@ -88,8 +96,10 @@ public func setUp(_: UnsafeRawPointer, _: UnsafeRawPointer) -> Int32 {
             print(targets.keys.sorted().joined(separator: "\n"))
             exit(0)
         }
-        for (index, seed) in try target.seeds().enumerated() { try File("corpus/\(name)/seed-\(index)", O_WRONLY | O_CREAT | O_TRUNC).write(seed) }
-        if name == "boundary" { try Keystore().createToken(label: "fuzz", pin: nil, soPIN: PIN("so-pin")) }
+        for (index, seed) in try target.seeds().enumerated() {
+            try File("corpus/\(name)/seed-\(index)", O_WRONLY | O_CREAT | O_TRUNC).write(seed)
+        }
+        if name == "boundary" { try TokenStore().createToken(label: "fuzz", pin: nil, soPIN: PIN("so-pin")) }
         chosen = target
     } catch {
         fatalError("\(error)")

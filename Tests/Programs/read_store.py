@@ -42,7 +42,9 @@ token_secret = unbox(seal["blob"], subkey(credential, "software enclave", machin
 
 names = [key[column].encode() for column in ("class", "key_type", "policy")]
 numbers = [struct.pack(">q", key[column]) for column in ("flags", "reuse", "pcrs")]
-context = fields(serial, *names, *numbers, *(key[column] for column in ("unique_id", "enrolment", "mechanisms", "value")))
+context = fields(
+    serial, *names, *numbers, *(key[column] for column in ("unique_id", "enrolment", "mechanisms", "value"))
+)
 payload = unbox(key["sealed"], subkey(token_secret, "object key", key["unique_id"]), context)
 scalar = unbox(payload[32:], subkey(payload[:32], "software enclave", machine))
 

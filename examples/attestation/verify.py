@@ -101,7 +101,9 @@ def challenge(evidence_file: str, key_file: str, nonce: str, ca_file: str, chall
     require(chain.returncode == 0, "the endorsement certificate is not from this CA")
     endorsement_key, secret = certificate.public_key(), secrets.token_bytes(32)
     with tempfile.NamedTemporaryFile() as pem:
-        pem.write(endorsement_key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
+        pem.write(
+            endorsement_key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+        )
         pem.flush()
         kind = "rsa" if isinstance(endorsement_key, rsa.RSAPublicKey) else "ecc"
         command = ["tpm2_makecredential", "-Q", "-T", "none", "-u", pem.name, "-G", kind, "-s", "-"]

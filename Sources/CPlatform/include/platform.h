@@ -2,7 +2,6 @@
 #ifndef EP_PLATFORM_H
 #define EP_PLATFORM_H
 
-#include <getopt.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,9 +42,5 @@ pid_t ep_spawn(const char *path, char *const *arguments, char *const *environmen
 int ep_exit_status(pid_t child, bool wait);
 /* Ends a child of ep_spawn, and reaps it. */
 void ep_stop(pid_t child);
-
-/* getopt's variables, which Swift 6 refuses to read as shared mutable state. */
-static inline int ep_option_index(void) { return optind; }
-static inline const char *ep_option_value(void) { return optarg; }
 
 #endif

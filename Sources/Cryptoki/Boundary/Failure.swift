@@ -1,4 +1,6 @@
 @_exported import CPKCS11
+@_exported import Enclaves
+@_exported import Formats
 @_exported import Keystore
 
 /// A return code, and a sentence for the log.

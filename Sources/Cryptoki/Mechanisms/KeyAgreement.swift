@@ -67,7 +67,7 @@ extension Session {
         let (hashLength, isExtractOnly) = (parameters.hash.length, parameters.steps == .extract)
         let length = try made.secretLength(
             template, default: hashLength, atMost: isExtractOnly ? hashLength : 255 * hashLength)
-        let salt = try parameters.saltKey.map(saltValue) ?? SecretBytes(copying: parameters.salt)
+        let salt = try parameters.saltKey.map { try saltValue($0, request) } ?? SecretBytes(copying: parameters.salt)
         let input = try base.secret()
         guard input.count > 0 else { throw Failure(CKR_KEY_SIZE_RANGE, "HKDF needs an input of at least one byte.") }
         let output = try KeyDerivation.hkdf(
@@ -78,12 +78,12 @@ extension Session {
         return try made.confirmed(template)
     }
 
-    private func saltValue(_ handle: CK_OBJECT_HANDLE) throws -> SecretBytes {
+    /// HKDF's first step is an HMAC under the salt, so a salt that may not be read needs the right to derive.
+    private func saltValue(_ handle: CK_OBJECT_HANDLE, _ request: MechanismRequest) throws -> SecretBytes {
         let key = try slot.resolve(handle, else: CKR_KEY_HANDLE_INVALID)
-        guard key.record.kind == .secretKey else {
-            throw Failure(CKR_KEY_TYPE_INCONSISTENT, "The salt is not a secret key.")
-        }
-        return try key.secret()
+        return try
+            (key.record.kind == .secretKey && key.record.flags.isReadable
+            ? key : prepare(.derive, request, key: handle).1).secret()
     }
 
     /// These functions have no Init after which to give the PIN, so the first, refused call opens the way for it.

@@ -12,7 +12,7 @@ class Operation {
 
     final func checkKey() throws {
         try login?.checkIsOpen()
-        _ = try key?.current()
+        try key?.checkExists()
     }
 
     /// Exactly what `run` would write. Changes nothing, and asks nobody.

@@ -169,7 +169,7 @@ extension Attribute {
     }
 
     private static func secretValue(_ view: ObjectView) throws -> any ByteSource {
-        guard view.record.flags.intersection([.sensitive, .extractable]) == .extractable else { throw hidden }
+        guard view.record.flags.isReadable else { throw hidden }
         return try view.secret()
     }
 

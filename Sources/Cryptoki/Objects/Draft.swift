@@ -31,7 +31,9 @@ struct Draft {
                 throw Self.inconsistent("\(Attribute.name(of: type)) is given twice, with different values.")
             }
             let attribute = try Attribute.require(type, in: classes)
-            if try mayWrite(attribute, value, in: phase) { try attribute.write(value, to: &self) }
+            if try mayWrite(attribute, value, in: phase, isFrozen: phase == .copy && !before.contains(.modifiable)) {
+                try attribute.write(value, to: &self)
+            }
         }
         try checkFlags(before: before, in: phase)
         let isPair = record.kind == .privateKey || record.kind == .publicKey
@@ -80,11 +82,13 @@ struct Draft {
     private var view: ObjectView { ObjectView(record: record, isToken: isToken, slot: slot) }
 
     /// False where there is nothing to write.
-    private func mayWrite(_ attribute: Attribute, _ value: RawBytes, in phase: Phase) throws -> Bool {
+    private func mayWrite(_ attribute: Attribute, _ value: RawBytes, in phase: Phase, isFrozen: Bool) throws -> Bool {
         let readOnly = { Failure(CKR_ATTRIBUTE_READ_ONLY, "\(attribute.name) cannot be set to this value now.") }
         switch (attribute.rule, phase) {
         case (.never, _): throw readOnly()
         case (.defining, .create): return false
+        // A copy may be named afresh, but must not gain a use that its unmodifiable original lacks.
+        case (.free, _) where isFrozen && attribute.type != CKA_LABEL && attribute.type != CKA_ID: break
         case (.free, _), (_, .create), (.onCopy, .copy): return true
         case (.onlyToTrue, _), (.onlyToFalse, _):
             if try value.flag(of: attribute.type) == (attribute.rule == .onlyToTrue) { return true }

@@ -12,7 +12,7 @@ extension Module {
 
     package func slotList() throws -> [CK_SLOT_ID] {
         let tokens = try keystore.tokens()
-        return (tokens.map(\.slot) + [Keystore.blankSlot(after: tokens)]).map { CK_SLOT_ID($0) }
+        return (tokens.map(\.slot) + [TokenStore.blankSlot(after: tokens)]).map { CK_SLOT_ID($0) }
     }
 
     package func slotInfo(_ slot: CK_SLOT_ID) throws -> CK_SLOT_INFO {

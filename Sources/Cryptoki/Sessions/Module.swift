@@ -1,13 +1,13 @@
 /// All state between C_Initialize and C_Finalize.
 package final class Module: @unchecked Sendable {
-    let keystore: Keystore
+    let keystore: TokenStore
     let generation = ForkGate.generation
     private let lock = ReadWriteLock()
     private var sessions: [CK_SESSION_HANDLE: Session] = [:]
     /// By the token's serial.
     private var slots: [String: Slot] = [:]
 
-    init(settings: Settings) throws { keystore = try Keystore(settings: settings) }
+    init(settings: Settings) throws { keystore = try TokenStore(settings: settings) }
 
     func session(_ handle: CK_SESSION_HANDLE) throws -> Session {
         guard let session = lock.reading({ sessions[handle] }) else { throw Self.noSession(handle) }
@@ -18,7 +18,7 @@ package final class Module: @unchecked Sendable {
     func token(in slot: CK_SLOT_ID) throws -> Token? {
         let tokens = try keystore.tokens()
         if let token = tokens.first(where: { $0.slot == slot }) { return token }
-        guard slot == Keystore.blankSlot(after: tokens) else {
+        guard slot == TokenStore.blankSlot(after: tokens) else {
             throw Failure(CKR_SLOT_ID_INVALID, "There is no slot \(slot).")
         }
         return nil
@@ -72,7 +72,7 @@ package final class Module: @unchecked Sendable {
         let label = Bytes(padded.reversed().drop { $0 == 0x20 }.reversed())
         try reporting(.notPermitted, as: CKR_FUNCTION_FAILED) {
             guard let existing else {
-                let plan = try Keystore.TokenPlan(
+                let plan = try TokenStore.TokenPlan(
                     label: label, soPIN: pin, userPIN: .unset, backend: keystore.settings.backend(),
                     defaultPolicy: .unattended)
                 return try keystore.createToken(plan, slot: Int(id))

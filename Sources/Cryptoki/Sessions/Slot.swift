@@ -110,9 +110,7 @@ final class Slot: @unchecked Sendable {
             throw Failure(code, "There is no object \(handle). Handles of private objects end at logout.")
         }
         do {
-            var known = usage == nil ? nil : object.live.lastKnown
-            if known?.kind != .privateKey || known?.flags.isSuperset(of: usage ?? []) != true { known = nil }
-            let record = try known ?? object.live.current().record
+            let record = try usage.flatMap(object.live.lastKnownPrivateKey) ?? object.live.record()
             return Resolved(object: object, view: ObjectView(record: record, isToken: object.owner == nil, slot: self))
         } catch  where error.reason == .keyRemoved {
             throw Failure(code, Failure(error).sentence)

@@ -34,10 +34,11 @@ struct DesktopGatekeeper: Gatekeeper {
     private func reader(for access: Access) throws -> FingerprintReader {
         let reader = try FingerprintReader(settings: settings)
         if access.policy == .biometryCurrent, reader.enrolment != access.enrolment {
-            // Another reader has fingers of its own, which says nothing about the first one's.
+            // Another account or reader has fingers of its own, which says nothing about the first one's.
             guard Fields.split(access.enrolment)?.first == Fields.split(reader.enrolment)?.first else {
                 throw EnclaveError(
-                    .biometryUnavailable, "The key was made with another fingerprint reader. Connect that one.")
+                    .biometryUnavailable,
+                    "The key was made by another account, or with another fingerprint reader. Use that one.")
             }
             throw EnclaveError.keyInvalidated
         }

@@ -12,7 +12,7 @@ struct FingerprintReader {
     private let owner: String
     private let path: String
     let hasFingers: Bool
-    /// The reader's name, then the fingers' names in order.
+    /// The account's number and the reader's name, then the fingers' names in order.
     let enrolment: Bytes
 
     init(settings: Settings) throws {
@@ -31,7 +31,7 @@ struct FingerprintReader {
                 fingers = try bus.call(owner, path, Self.interface, "ListEnrolledFingers", [""]).texts(in: "a")
             } catch let failure as SystemBus.Failure where failure.name.hasSuffix(".NoEnrolledPrints") {}
             (self.bus, self.owner, self.path, hasFingers) = (bus, owner, path, !fingers.isEmpty)
-            enrolment = Fields.join(([name.joined()] + fingers.sorted()).map { Bytes($0.utf8) })
+            enrolment = Fields.join((["\(geteuid()):\(name.joined())"] + fingers.sorted()).map { Bytes($0.utf8) })
         } catch let failure as SystemBus.Failure {
             throw Self.explain(failure)
         }

@@ -32,7 +32,7 @@ struct Pinentry: Dialog {
         try reply(from: helper, until: patience)
         let options = [
             terminal.map { "OPTION ttyname=\($0)" }, settings["TERM"].map { "OPTION ttytype=\($0)" },
-            "SETTITLE \(Product.name)", "SETOK Allow", "SETNOTOK Refuse", "SETTIMEOUT \(seconds)",
+            "SETTITLE \(Product.name)", "SETOK Allow", "SETNOTOK Refuse", "SETCANCEL Cancel", "SETTIMEOUT \(seconds)",
         ]
         // Flavours differ in the options that they know, but the question must be shown.
         for option in options.compactMap({ $0 }) { try? ask(helper, option, until: patience) }

@@ -52,8 +52,9 @@ extension TPMConnection {
         }
     }
 
-    func use(_ session: ESYS_TR, hiding secret: Secret) throws {
-        let continueSession: TPMA_SESSION = 0x01
+    /// After its last use the TPM ends a session by itself, which saves a command.
+    func use(_ session: ESYS_TR, hiding secret: Secret, isLast: Bool = false) throws {
+        let continueSession: TPMA_SESSION = isLast ? 0 : 0x01
         try check(tss.Esys_TRSess_SetAttributes(context, session, continueSession | secret.rawValue, 0xFF))
     }
 
@@ -88,9 +89,11 @@ extension TPMConnection {
 
     func unseal(_ object: ESYS_TR) throws -> SecretBytes {
         let session = try startSession(boundTo: object)
-        try use(session, hiding: .response)
+        try use(session, hiding: .response, isLast: true)
         defer { scrubResponse() }
-        return try result { tss.Esys_Unseal(context, object, session, Self.none, Self.none, &$0) }.secret()
+        let data = try result { tss.Esys_Unseal(context, object, session, Self.none, Self.none, &$0) }
+        forget(session)
+        return try data.secret()
     }
 
     func sign(digest: Bytes, key: ESYS_TR, session: ESYS_TR) throws -> Bytes {

@@ -76,6 +76,13 @@ final class TPMConnection {
         loaded.removeAll { !kept.contains($0) }
     }
 
+    /// For a handle that the TPM has already ended.
+    func forget(_ handle: ESYS_TR) {
+        var ended = handle
+        _ = tss.Esys_TR_Close(context, &ended)
+        loaded.removeAll { $0 == handle }
+    }
+
     func setCredential(_ credential: some ByteSource, for handle: ESYS_TR) throws {
         var value = try TPM2B_AUTH(credential)
         try check(tss.Esys_TR_SetAuth(context, handle, &value))

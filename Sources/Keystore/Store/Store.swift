@@ -57,6 +57,7 @@ final class Store: @unchecked Sendable {
         }
 
         func ensureDatabase() throws {
+            store.folder.discardDrafts()
             guard try !Paths.exists(store.folder.database) else { return }
             // SQLite would play an old journal into the new file.
             try Paths.remove(store.folder.journal)
@@ -108,7 +109,7 @@ final class Store: @unchecked Sendable {
         let status = try Paths.status(folder.database)
         if connection?.identity != status?.identity || connection?.generation != ForkGate.generation { disconnect() }
         guard let status else { return nil }
-        guard status.type != S_IFLNK else { throw EnclaveError.system("open \(folder.database.quoted)", code: ELOOP) }
+        if status.type != S_IFREG { try folder.refuseLink(folder.database) }
         // SQLite would take an empty file for a new database.
         guard status.size > 0 else { throw EnclaveError.damaged(folder.database, "it is empty") }
         if connection == nil {

@@ -19,6 +19,7 @@ package struct StoreFolder: Sendable {
 
     /// Nil if there is none.
     func deviceSecret() throws -> SecretBytes? {
+        try refuseLink(device)
         guard let file = try File.openIfPresent(secret, O_RDONLY | O_NOFOLLOW) else { return nil }
         guard try file.status().size == Self.secretLength else {
             throw EnclaveError.damaged(secret, "its length is wrong")
@@ -53,6 +54,9 @@ package struct StoreFolder: Sendable {
         try Paths.syncFolder(Paths.parent(of: path))
     }
 
+    /// A kill in the middle of `publish` leaves a second name for the file.
+    func discardDrafts() { for path in [database, secret] { unlink("\(path).new") } }
+
     func makeFolder(_ path: String) throws {
         try Paths.makeFolder(path)
         try adopt(File(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW))
@@ -61,12 +65,32 @@ package struct StoreFolder: Sendable {
     /// Erases all that a committed wipe has left. It can be repeated after any interruption.
     func finishWipe() throws {
         guard try Paths.exists(wiped) else { return }
+        try checkHoldsOnlyOurFiles(wiped)
         for path in [journal, database, "\(database).new", setAside] {
             try Paths.remove(path, beforeRemoving: overwriteSecret)
         }
         try Paths.syncFolder(home)
         try Paths.remove(wiped, beforeRemoving: overwriteSecret)
         try Paths.syncFolder(home)
+    }
+
+    /// The home may be set wrongly, and a folder that only shares a name with one of ours must not be erased.
+    func checkHoldsOnlyOurFiles(_ path: String) throws {
+        try refuseLink(path)
+        let isOurs = { (name: String) in
+            ["secret", "changes", "attempts-", ".DS_Store"].contains(where: name.hasPrefix)
+        }
+        guard try Paths.exists(path), let other = try Paths.names(in: path).first(where: { !isOurs($0) }) else {
+            return
+        }
+        throw EnclaveError(
+            .notPermitted,
+            "\(path.quoted) holds \(other.quoted), which is no part of a store. Move it, or check ENCLAVE_PKCS11_HOME.")
+    }
+
+    /// A wipe would remove the link, and leave the secret.
+    func refuseLink(_ path: String) throws {
+        if try Paths.status(path)?.type == S_IFLNK { throw EnclaveError.system("open \(path.quoted)", code: ELOOP) }
     }
 
     /// As far as the file system writes in place.

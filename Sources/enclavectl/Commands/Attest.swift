@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let nonce = Option("nonce", .text("HEX"), "The verifier's fresh value, of 1 to 32 bytes.")
     fileprivate static let activate = Option(

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let format = Option("format", .choice("F", ["pem", "der"]), "For printing. Default: pem.")
 }
@@ -15,6 +13,9 @@ extension Command {
     ) { call in
         let key = try call.key()
         let isStoring = call.operand(1) != nil
+        if !isStoring, try InputFile("-").file.status().type == S_IFIFO {
+            Terminal.note("Nothing is stored from standard input unless FILE is -.")
+        }
         if isStoring { try call.file(at: 1).parse { try key.token.setCertificate($0, for: key) } }
         guard let der = try key.token.certificate(for: key) else {
             throw EnclaveError(

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let via = Option(
         "via", .choice("WAY", ["provider", "engine"]), "For openssl. Default: whichever is installed.")
@@ -12,7 +10,7 @@ extension Command {
         details: """
             ssh is for ~/.ssh/config, openssl is a whole file for OPENSSL_CONF, nginx goes into a server block and \
             takes the key's NAME, java is a SunPKCS11 file, and nss is added to a database's pkcs11.txt. With \
-            --pin-file, openssl and nginx read the PIN from that file.
+            --pin-file, the OpenSSL provider and nginx read the PIN from that file.
             """
     ) { call in
         guard let module = Installation.module else { throw Installation.missingModule }
@@ -26,7 +24,7 @@ extension Command {
         }
         let text =
             switch call.operands[0] {
-            case "ssh": "PKCS11Provider \(inQuotes(module))"
+            case "ssh": "\nHost *\n    PKCS11Provider \(inQuotes(module))"
             case "openssl": openssl(module: module, pinFile: pinFile, via: call[.via])
             case "nginx": try nginx(call, pinFile: pinFile)
             case "java": try java(module: module, token: call.token())
@@ -36,6 +34,10 @@ extension Command {
     }
 
     private static func inQuotes(_ text: String) -> String { "\"\(text.escaping("\\\""))\"" }
+
+    private static func pinSource(_ path: String) -> String {
+        ";pin-source=" + String(percentEncoding: path.utf8) { $0.isAlphanumeric || "/-._".utf8.contains($0) }
+    }
 
     private static func openssl(module: String, pinFile: String?, via: String?) -> String {
         let isInstalled = { (folder: String) in
@@ -52,7 +54,7 @@ extension Command {
 
             [pkcs11]
             engine_id = pkcs11
-            MODULE_PATH = \(inQuotes(module))
+            MODULE_PATH = \(inQuotes(module))\(pinFile.map { "\n# The engine takes a PIN file only from the key's URI. Add to it: \(pinSource($0))" } ?? "")
             """
         let provider = """
             providers = providers
@@ -78,9 +80,7 @@ extension Command {
         guard keys.count == 1, let key = keys.first else {
             throw UsageError("Name the key: enclavectl config nginx NAME.")
         }
-        let source = pinFile.map {
-            ";pin-source=" + String(percentEncoding: $0.utf8) { $0.isAlphanumeric || "/-._".utf8.contains($0) }
-        }
+        let source = pinFile.map(pinSource)
         guard try source != nil || !key.token.hasPIN() else {
             throw UsageError("nginx cannot ask for the PIN. Add --pin-file.")
         }

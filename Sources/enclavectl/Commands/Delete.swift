@@ -1,5 +1,3 @@
-import Keystore
-
 extension Command {
     static let delete = Command(
         name: "delete", summary: "Destroy a key", operands: [.name], options: [.yes],

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let selfTest = Option(
         "self-test", nil, "Also try the device, with throw-away keys and no wrong PINs.")
@@ -25,7 +23,7 @@ extension Command {
 }
 
 private struct Doctor {
-    let keystore: Keystore
+    let keystore: TokenStore
     let runsSelfTest: Bool
 
     func findings() -> [Finding] {
@@ -104,6 +102,7 @@ private struct Doctor {
         let topic = "token \(token.label.quoted)"
         return examine(topic) {
             try token.checkDevice()
+            if case let damage = try token.damagedSeals(), !damage.roles.isEmpty { throw damage.error }
             let (status, keys) = (try token.pinStatus(), try token.keys())
             guard status.isUserPINSet, status.userFailures < Limits.wrongPINs else {
                 return [

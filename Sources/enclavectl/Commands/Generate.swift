@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let algorithm = Option(
         "algorithm", .choice("A", KeyAlgorithm.allCases.map(\.rawValue)), "Default: p256.")
@@ -61,6 +59,11 @@ extension Command {
             throw EnclaveError(
                 .invalidInput,
                 "The token \(token.label.quoted) has a PIN. Leave out --no-pin, or make another token with `enclavectl init`."
+            )
+        }
+        if call.has(.pinFile), try !token.hasPIN() {
+            Terminal.note(
+                "Warning: the token \(token.label.quoted) has no PIN, so none protects this key. `enclavectl pin change` sets one."
             )
         }
         try token.checkDevice()

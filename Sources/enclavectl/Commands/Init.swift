@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     static let noPIN = Option("no-pin", nil, "Make the token with no PIN, as ssh-agent and services prefer.")
     static let soPINFile = Option(
@@ -38,20 +36,21 @@ extension Command {
             !dead.contains(where: { $0 === twin })
         {
             try twin.checkDevice()
-            throw Keystore.labelTaken(Bytes(label.utf8))
+            throw TokenStore.labelTaken(Bytes(label.utf8))
         }
         let plan = try NewToken(
             call, label: label, backend: call[.backend], policy: call[.defaultPolicy].flatMap(Policy.init))
         let aside = call.has(.replace) ? try keystore.setAsideDeadTokens() : nil
         if let aside { Terminal.note("The old data is kept in \(aside.quoted).") }
         let token = try plan.make(in: keystore)
+        let selection = try keystore.tokens().count > 1 ? " --token \(label.shellWord)" : ""
         return Report(
             json: [
                 "token": .string(token.label), "serial": .string(token.serial),
                 "backend": .string(plan.backend.rawValue),
                 "pin": .bool(plan.pin != nil), "policy": .string(plan.policy.rawValue),
                 "set_aside": aside.map(JSON.string) ?? .null,
-            ], advice: "Next, make a key: enclavectl generate NAME")
+            ], advice: "Next, make a key: enclavectl generate NAME\(selection)")
     }
 }
 
@@ -68,7 +67,7 @@ struct NewToken {
     init(_ call: Invocation, label: String, backend: String? = nil, policy: Policy? = nil) throws {
         guard !label.isEmpty else { throw UsageError("A token's label cannot be empty.") }
         guard !(call.has(.noPIN) && call.has(.pinFile)) else { throw UsageError("Give either --no-pin or --pin-file.") }
-        try Keystore.checkTokenLabel(Bytes(label.utf8))
+        try TokenStore.checkTokenLabel(Bytes(label.utf8))
         self.label = label
         self.backend = try call.keystore().settings.backend(named: backend)
         self.policy = policy ?? .unattended
@@ -81,12 +80,16 @@ struct NewToken {
         pin = call.has(.noPIN) ? nil : try call.newPIN(from: .pinFile, for: label)
     }
 
-    func make(in keystore: Keystore) throws -> Token {
+    func make(in keystore: TokenStore) throws -> Token {
         let code = try (0..<4).map { _ in try Random.bytes(3).hex }.joined(separator: "-")
         let token = try keystore.createToken(
             label: label, pin: pin, soPIN: givenSOPIN ?? PIN(code), backend: backend, defaultPolicy: policy)
         Terminal.note("Made the token \(label.quoted) on the \(backend.title), in \(keystore.home.quoted).")
-        if givenSOPIN == nil { Terminal.note("Recovery code, shown only now; it resets a forgotten PIN: \(code)") }
+        if givenSOPIN == nil {
+            Terminal.note(
+                "Recovery code, shown only now; it resets a forgotten PIN: \(code)",
+                json: ["recovery_code": .string(code)])
+        }
         return token
     }
 }

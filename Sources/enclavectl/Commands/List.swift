@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let check = Option("check", nil, "Tell whether each key can be used, and if not, what to do.")
 }
@@ -14,6 +12,10 @@ extension Command {
             """
     ) { call in
         let tokens = call.has(.token) ? [try call.token()] : try call.keystore().tokens()
+        // Tried on every token, one PIN would use up the others' tries.
+        guard try !(call.has(.check) && call.has(.pinFile) && tokens.filter { try $0.hasPIN() }.count > 1) else {
+            throw UsageError("Several tokens have a PIN. Say with --token which one --pin-file is for.")
+        }
         var (rows, members): ([[String]], [JSON]) = ([], [])
         for token in tokens {
             let keys = try token.keys()

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Command {
     static let open = Command(
         name: "open", summary: "Decrypt a sealed file", operands: [.name, .file],

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let format = Option(
         "format", .choice("F", ["ssh", "pem", "der", "x963"]), "Default: ssh, or pem where ssh has no form.")

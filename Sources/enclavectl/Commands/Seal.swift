@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let recipient = Option(
         "to", .file("KEYFILE"), "The recipient's P-256 public key, in any form that verify takes.")

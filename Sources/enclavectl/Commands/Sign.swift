@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let format = Option(
         "format", .choice("F", ["der", "raw", "hex"]), "raw is r||s; hex is the DER as text. Default: der.")
@@ -24,6 +22,6 @@ extension Command {
             }
         }
         guard call[.format] == "hex" else { return Report(binary: signature, member: "signature") }
-        return Report("\(signature.hex)\n", json: ["signature": .string(signature.hex)])
+        return Report("\(signature.hex)\n", json: ["signature": .base64(signature)])
     }
 }

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Command {
     static let uri = Command(
         name: "uri", summary: "Print a key's pkcs11: URI", operands: [.name],

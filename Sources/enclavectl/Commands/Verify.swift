@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let key = Option(
         "key", .file("FILE"), "The public key: PEM, DER, a certificate, an ssh line, or an X9.63 point.")

@@ -1,5 +1,3 @@
-import Keystore
-
 extension Option {
     fileprivate static let oldKey = Option(
         "key", .file("OLD_KEYFILE"), "The old public key, in any form that verify takes.")

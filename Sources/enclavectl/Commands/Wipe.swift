@@ -1,5 +1,3 @@
-import Keystore
-
 extension Command {
     static let wipe = Command(
         name: "wipe", summary: "Destroy every token and the device secret", options: [.yes],

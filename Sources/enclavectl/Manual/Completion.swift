@@ -1,5 +1,3 @@
-import Keystore
-
 /// Shell completion for commands, options and their choices.
 enum Completion {
     static var bash: String {

@@ -2,8 +2,8 @@
 enum Help {
     static let purpose = "Makes and uses keys that cannot leave this device."
     static let conventions = """
-        NAME is a key's label or a pkcs11: URI. A missing FILE, or -, is standard input. Results go to standard \
-        output, and nothing else does. The exit status is 0 for success, 1 for a failure or an invalid signature, and \
+        NAME is a key's label or a pkcs11: URI. A missing FILE, or -, is standard input, but certificate \
+        with no FILE prints. Results go to standard output, and nothing else does. The exit status is 0 for success, 1 for a failure or an invalid signature, and \
         2 for a mistake in the command line.
         """
     static let variables = [

@@ -1,5 +1,3 @@
-import Keystore
-
 enum ManPage {
     static var text: String {
         let commands = Command.all.flatMap { command in

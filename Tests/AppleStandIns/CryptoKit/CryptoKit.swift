@@ -18,7 +18,9 @@ extension Digest {
 public struct SharedSecret: ContiguousBytes, Sendable {
     let bytes: [UInt8]
 
-    public func withUnsafeBytes<R>(_ body: (UnsafeRawBufferPointer) throws -> R) rethrows -> R { try bytes.withUnsafeBytes(body) }
+    public func withUnsafeBytes<R>(_ body: (UnsafeRawBufferPointer) throws -> R) rethrows -> R {
+        try bytes.withUnsafeBytes(body)
+    }
 }
 
 public typealias SymmetricKey = SharedSecret
@@ -34,7 +36,8 @@ public enum P256 {
             let key: Primitives.PublicKey
 
             public init<Bytes: ContiguousBytes>(x963Representation: Bytes) throws {
-                key = try Primitives.PublicKey(algorithm: .p256, rawRepresentation: x963Representation.withUnsafeBytes { Array($0) })
+                key = try Primitives.PublicKey(
+                    algorithm: .p256, rawRepresentation: x963Representation.withUnsafeBytes { Array($0) })
             }
         }
     }
@@ -50,7 +53,10 @@ public enum SecureEnclave {
                 public let publicKey: CryptoKit.P256.Signing.PublicKey
                 let context: LAContext?
 
-                public init(compactRepresentable: Bool = true, accessControl: SecAccessControl, authenticationContext: LAContext? = nil) throws {
+                public init(
+                    compactRepresentable: Bool = true, accessControl: SecAccessControl,
+                    authenticationContext: LAContext? = nil
+                ) throws {
                     let blob = try Mac.current.generate(.p256, accessControl.protection, authenticationContext?.state)
                     try self.init(dataRepresentation: blob, authenticationContext: authenticationContext)
                 }
@@ -62,13 +68,17 @@ public enum SecureEnclave {
                 }
 
                 public func signature<D: Digest>(for digest: D) throws -> CryptoKit.P256.Signing.ECDSASignature {
-                    .init(rawRepresentation: Data(try Mac.current.use(dataRepresentation, context?.state).sign(digest: Array(digest))))
+                    .init(
+                        rawRepresentation: Data(
+                            try Mac.current.use(dataRepresentation, context?.state).sign(digest: Array(digest))))
                 }
 
                 /// As in the SDK, this overload hashes first.
                 public func signature<D: DataProtocol>(for data: D) throws -> CryptoKit.P256.Signing.ECDSASignature {
                     let digest = try Hash.sha256.digest(of: Array(data))
-                    return .init(rawRepresentation: Data(try Mac.current.use(dataRepresentation, context?.state).sign(digest: digest)))
+                    return .init(
+                        rawRepresentation: Data(
+                            try Mac.current.use(dataRepresentation, context?.state).sign(digest: digest)))
                 }
             }
         }
@@ -78,11 +88,16 @@ public enum SecureEnclave {
                 let key: Signing.PrivateKey
 
                 public init(dataRepresentation: Data, authenticationContext: LAContext? = nil) throws {
-                    key = try Signing.PrivateKey(dataRepresentation: dataRepresentation, authenticationContext: authenticationContext)
+                    key = try Signing.PrivateKey(
+                        dataRepresentation: dataRepresentation, authenticationContext: authenticationContext)
                 }
 
-                public func sharedSecretFromKeyAgreement(with peer: CryptoKit.P256.KeyAgreement.PublicKey) throws -> SharedSecret {
-                    SharedSecret(bytes: try Mac.current.use(key.dataRepresentation, key.context?.state).agree(with: peer.key).exposed)
+                public func sharedSecretFromKeyAgreement(with peer: CryptoKit.P256.KeyAgreement.PublicKey) throws
+                    -> SharedSecret
+                {
+                    SharedSecret(
+                        bytes: try Mac.current.use(key.dataRepresentation, key.context?.state).agree(with: peer.key)
+                            .exposed)
                 }
             }
         }
@@ -123,12 +138,16 @@ public struct PostQuantumKey<S: Scheme> {
 extension PostQuantumKey where S: SigningScheme {
     public func signature<D: DataProtocol, C: DataProtocol>(for data: D, context text: C) throws -> Data {
         let pair = try Mac.current.use(dataRepresentation, context?.state)
-        return Data(try Array(data).withUnsafeBytes { try pair.sign(message: $0, options: SigningOptions(context: Array(text))) })
+        return Data(
+            try Array(data).withUnsafeBytes {
+                try pair.sign(message: $0, options: SigningOptions(context: Array(text)))
+            })
     }
 }
 
 extension PostQuantumKey where S: KEMScheme {
     public func decapsulate<D: DataProtocol>(_ encapsulated: D) throws -> SymmetricKey {
-        SymmetricKey(bytes: try Mac.current.use(dataRepresentation, context?.state).decapsulate(Array(encapsulated)).exposed)
+        SymmetricKey(
+            bytes: try Mac.current.use(dataRepresentation, context?.state).decapsulate(Array(encapsulated)).exposed)
     }
 }

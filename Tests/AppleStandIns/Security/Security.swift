@@ -1,5 +1,6 @@
 // The names are the SDK's.
 // swift-format-ignore-file: AlwaysUseLowerCamelCase
+
 import SimulatedMac
 
 public final class CFAllocator {}

@@ -54,22 +54,31 @@ package final class Mac: @unchecked Sendable {
         protections.append(protection)
         let pair = try SoftwareKeyPair(generating: algorithm)
         let key = Key(
-            algorithm: algorithm.rawValue, publicKey: pair.publicKey.rawRepresentation, secret: try pair.exportSecret().exposed,
-            protection: protection, password: protection.flags.contains("applicationPassword") ? context?.password : nil,
+            algorithm: algorithm.rawValue, publicKey: pair.publicKey.rawRepresentation,
+            secret: try pair.exportSecret().exposed,
+            protection: protection,
+            password: protection.flags.contains("applicationPassword") ? context?.password : nil,
             enrolment: enrolment)
-        return Data(try SecretBox.seal(SecretBytes(copying: Bytes(JSONEncoder().encode(key))), key: SecretBytes(copying: secret)))
+        return Data(
+            try SecretBox.seal(
+                SecretBytes(copying: Bytes(JSONEncoder().encode(key))), key: SecretBytes(copying: secret)))
     }
 
     package func open(_ blob: Data) throws -> Key {
-        guard let plain = try SecretBox.open(Bytes(blob), key: SecretBytes(copying: secret)) else { throw Self.error("CryptoTokenKit", -3) }
+        guard let plain = try SecretBox.open(Bytes(blob), key: SecretBytes(copying: secret)) else {
+            throw Self.error("CryptoTokenKit", -3)
+        }
         return try JSONDecoder().decode(Key.self, from: Data(plain.exposed))
     }
 
     package func use(_ blob: Data, _ context: Context?) throws -> SoftwareKeyPair {
         let key = try open(blob)
         let flags = key.protection.flags
-        if isScreenLocked, key.protection.accessibility == "WhenUnlocked" { throw Self.error("NSOSStatusErrorDomain", -25308) }
-        if flags.contains("applicationPassword"), key.password != context?.password || key.algorithm.hasPrefix("ml-kem") {
+        if isScreenLocked, key.protection.accessibility == "WhenUnlocked" {
+            throw Self.error("NSOSStatusErrorDomain", -25308)
+        }
+        if flags.contains("applicationPassword"), key.password != context?.password || key.algorithm.hasPrefix("ml-kem")
+        {
             throw Self.error("CryptoTokenKit", -3, ["AKSError": -1])
         }
         let isBiometric = !flags.isDisjoint(with: ["biometryAny", "biometryCurrentSet"])
@@ -83,11 +92,14 @@ package final class Mac: @unchecked Sendable {
         if flags.contains("biometryCurrentSet"), key.enrolment != enrolment {
             throw Self.error("CryptoTokenKit", -3, ["AKSError": -536_362_999])
         }
-        let publicKey = try PublicKey(algorithm: KeyAlgorithm(rawValue: key.algorithm) ?? .p256, rawRepresentation: key.publicKey)
+        let publicKey = try PublicKey(
+            algorithm: KeyAlgorithm(rawValue: key.algorithm) ?? .p256, rawRepresentation: key.publicKey)
         return try SoftwareKeyPair(secret: SecretBytes(copying: key.secret), publicKey: publicKey)
     }
 
-    package var biometryProblem: NSError? { fingers.isEmpty ? Self.localError(-7) : isBiometryLockedOut ? Self.localError(-8) : nil }
+    package var biometryProblem: NSError? {
+        fingers.isEmpty ? Self.localError(-7) : isBiometryLockedOut ? Self.localError(-8) : nil
+    }
 
     private static func localError(_ code: Int) -> NSError { error("com.apple.LocalAuthentication", code) }
 

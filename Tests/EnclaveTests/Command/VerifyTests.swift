@@ -1,5 +1,5 @@
+import Cryptoki
 import Foundation
-import Keystore
 import Testing
 
 struct VerifyTests {
@@ -11,7 +11,10 @@ struct VerifyTests {
     private static func savings(of text: String) -> [Bytes] {
         let windows = text.replacingOccurrences(of: "\n", with: "\r\n")
         let utf16 = ("\u{FEFF}" + windows).utf16.map(Bytes.init(bigEndian:))
-        return [text, windows, "\u{FEFF}\(text)", " \t\n\(text) \u{A0}\n\n", text.replacingOccurrences(of: "\n", with: "\r")].map(bytes)
+        return [
+            text, windows, "\u{FEFF}\(text)", " \t\n\(text) \u{A0}\n\n",
+            text.replacingOccurrences(of: "\n", with: "\r"),
+        ].map(bytes)
             + [utf16.flatMap { $0 }, utf16.flatMap { $0.reversed() }]
     }
 
@@ -23,14 +26,20 @@ struct VerifyTests {
         try box.write("message", "Authorize transfer of 500€")
         try box.write("key.der", info)
         let (pem, ssh, certificate) = try (
-            box.shell("openssl pkey -pubin -inform DER -in key.der | tee key.pem").text, box.shell("ssh-keygen -i -m PKCS8 -f key.pem").text,
-            box.shell("openssl genpkey -algorithm ed25519 -out ca; openssl x509 -new -key ca -force_pubkey key.pem -subj /CN=a -text | tee crt").text
+            box.shell("openssl pkey -pubin -inform DER -in key.der | tee key.pem").text,
+            box.shell("ssh-keygen -i -m PKCS8 -f key.pem").text,
+            box.shell(
+                "openssl genpkey -algorithm ed25519 -out ca; openssl x509 -new -key ca -force_pubkey key.pem -subj /CN=a -text | tee crt"
+            ).text
         )
         let keys =
             [point, info, try box.shell("openssl x509 -in crt -outform DER").output]
-            + [Self.key, point.hex, point.hex.uppercased(), pem, certificate, ssh, "# mine\nno-pty \(ssh) my phone"].flatMap(Self.savings)
+            + [Self.key, point.hex, point.hex.uppercased(), pem, certificate, ssh, "# mine\nno-pty \(ssh) my phone"]
+            .flatMap(Self.savings)
         let signatures = [der, raw].flatMap { form in
-            [form] + [form.hex, form.hex.uppercased(), Data(form).base64EncodedString(options: .lineLength64Characters)].flatMap(Self.savings)
+            [form]
+                + [form.hex, form.hex.uppercased(), Data(form).base64EncodedString(options: .lineLength64Characters)]
+                .flatMap(Self.savings)
         }
         for (key, signature) in keys.map({ ($0, der) }) + signatures.map({ (point, $0) }) {
             try box.write("key", key)
@@ -38,13 +47,17 @@ struct VerifyTests {
             let outcome = try box.attempt("enclavectl verify --key key --signature signature message")
             #expect(outcome.status == 0, "\(key.text) \(signature.text) \(outcome.errors)")
         }
-        try box.attempt("enclavectl verify --key key --signature signature", input: bytes("Authorize transfer of 5000€")).expectFailure("not valid")
+        try box.attempt(
+            "enclavectl verify --key key --signature signature", input: bytes("Authorize transfer of 5000€")
+        ).expectFailure("not valid")
     }
 
     @Test(arguments: [
         ("openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-384 | openssl pkey -pubout", "secp384r1"),
-        ("openssl genpkey -algorithm ed25519", "PRIVATE KEY"), ("ssh-keygen -q -t ed25519 -N '' -f k; cat k.pub", "ssh-ed25519"),
-        ("echo -----BEGIN PUBLIC KEY-----; echo MFkw", "cut short"), ("true", "no public key"), ("head -c 1048577 /dev/zero", "limit of 1 MiB"),
+        ("openssl genpkey -algorithm ed25519", "PRIVATE KEY"),
+        ("ssh-keygen -q -t ed25519 -N '' -f k; cat k.pub", "ssh-ed25519"),
+        ("echo -----BEGIN PUBLIC KEY-----; echo MFkw", "cut short"), ("true", "no public key"),
+        ("head -c 1048577 /dev/zero", "limit of 1 MiB"),
         ("printf '04%0128d' 1", "not a valid p256"),
         ("for name in a b; do enclavectl generate $name --no-pin; done", "several different keys"),
     ])

@@ -1,25 +1,32 @@
 #if os(Linux)
+import Cryptoki
 import Foundation
-import Keystore
 import SimulatedMac
 import Testing
 
 extension InProcess {
     /// The Apple back end over stand-ins for the frameworks.
     struct AppleTests {
-        @Test(arguments: [
-            (Policy.unattended, [], "AfterFirstUnlock"), (.presence, ["userPresence"], "WhenUnlocked"),
-            (.biometryAny, ["biometryAny"], "WhenUnlocked"), (.biometryCurrent, ["biometryCurrentSet"], "WhenUnlocked"),
-        ] as [(Policy, Set<String>, String)])
+        @Test(
+            arguments: [
+                (Policy.unattended, [], "AfterFirstUnlock"), (.presence, ["userPresence"], "WhenUnlocked"),
+                (.biometryAny, ["biometryAny"], "WhenUnlocked"),
+                (.biometryCurrent, ["biometryCurrentSet"], "WhenUnlocked"),
+            ] as [(Policy, Set<String>, String)])
         func accessControl(policy: Policy, flags: Set<String>, accessibility: String) throws {
             let box = try Sandbox(.apple)
             try box.makeKey(policy: policy)
-            let expected = Mac.Protection(flags: flags.union(["privateKeyUsage", "applicationPassword"]), accessibility: accessibility)
+            let expected = Mac.Protection(
+                flags: flags.union(["privateKeyUsage", "applicationPassword"]), accessibility: accessibility)
             #expect(Mac.current.protections.last == expected && Mac.current.prompts.isEmpty)
             #expect(box.trySigning() == nil && Mac.current.prompts.count == flags.count)
         }
 
-        @Test(arguments: [(-1, .refused), (-2, .cancelled), (-8, .biometryLockedOut), (-1004, .noPrompt), (-999, .deviceUnavailable)] as [(Int, EnclaveError.Reason)])
+        @Test(
+            arguments: [
+                (-1, .refused), (-2, .cancelled), (-8, .biometryLockedOut), (-1004, .noPrompt),
+                (-999, .deviceUnavailable),
+            ] as [(Int, EnclaveError.Reason)])
         func aRefusalIsNamedAndDoesNotStick(code: Int, expected: EnclaveError.Reason) throws {
             let box = try Sandbox(.apple)
             try box.makeKey(policy: .presence, reuse: 300)

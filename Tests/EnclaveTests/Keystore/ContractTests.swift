@@ -1,3 +1,4 @@
+import Cryptoki
 import Foundation
 import Testing
 
@@ -6,12 +7,16 @@ import Testing
 extension InProcess {
     /// What every back end must do alike.
     struct ContractTests {
-        private func enclave(_ box: Sandbox) throws -> any Enclave { try box.backend.enclave(tcti: "", settings: box.keystore().settings) }
+        private func enclave(_ box: Sandbox) throws -> any Enclave {
+            try box.backend.enclave(tcti: "", settings: box.keystore().settings)
+        }
 
         @Test(arguments: everyBackend) func theSelfTestPasses(backend: Backend) throws {
             let box = try Sandbox(backend)
             // The simulated Mac borrows its post-quantum keys from libcrypto.
-            let findings = try SelfTest(enclave(box)).run().filter { KeyAlgorithm.mlDSA65.isInLibcrypto || !$0.topic.contains("ml-") }
+            let findings = try SelfTest(enclave(box)).run().filter {
+                KeyAlgorithm.mlDSA65.isInLibcrypto || !$0.topic.contains("ml-")
+            }
             #expect(findings.filter { $0.level != .ok }.map(\.text) == [])
             #expect(findings.count == (backend != .tpm && KeyAlgorithm.mlDSA65.isInLibcrypto ? 8 : 4))
         }
@@ -19,15 +24,20 @@ extension InProcess {
         @Test(arguments: everyBackend) func aWrongCredentialOpensNothing(backend: Backend) throws {
             let box = try Sandbox(backend)
             let enclave = try enclave(box)
-            let (right, wrong, owner) = try (SecretBytes(randomCount: 32), SecretBytes(randomCount: 32), SecretBytes(randomCount: 32))
+            let (right, wrong, owner) = try (
+                SecretBytes(randomCount: 32), SecretBytes(randomCount: 32), SecretBytes(randomCount: 32)
+            )
             let root = try enclave.makeRoot(deviceKey: owner, owner: owner)
             let sealed = try enclave.seal(owner, credential: right, isGuessable: true, root: root, owner: owner)
             #expect(try enclave.unseal(sealed, credential: wrong, root: root) == nil)
             #expect(try enclave.unseal(sealed, credential: right, root: root)?.exposed == owner.exposed)
-            let (publicKey, blob) = try enclave.generate(.p256, access: Access(), credential: right, root: root, owner: owner)
+            let (publicKey, blob) = try enclave.generate(
+                .p256, access: Access(), credential: right, root: root, owner: owner)
             let sign = { (credential: SecretBytes) in
-                try enclave.open(WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access()), root: root)
-                    .sign(digest: Random.bytes(32), approval: nil)
+                try enclave.open(
+                    WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access()), root: root
+                )
+                .sign(digest: Random.bytes(32), approval: nil)
             }
             #expect(reason { try sign(wrong) } != nil && reason { try sign(right) } == nil)
         }
@@ -74,7 +84,7 @@ extension InProcess {
             try box.makeToken(label: "working")
             let aside = try #require(try box.keystore().setAsideDeadTokens())
             #expect(try box.keystore().tokens().map(\.label) == ["working"] && reason { try box.login() } == nil)
-            #expect(try Keystore(home: aside).token(labelled: "test").keys().map(\.name) == ["key"])
+            #expect(try TokenStore(home: aside).token().keys().map(\.name) == ["key"])
         }
     }
 }

@@ -1,5 +1,5 @@
+import Cryptoki
 import Foundation
-import Keystore
 import Testing
 
 extension InProcess {
@@ -13,7 +13,9 @@ extension InProcess {
                 }
                 #expect(try ECDSA.der(fromRaw: raw).withUnsafeBytes(ECDSA.raw) == raw)
             }
-            for loose in ["", "3006020101020181", "300702020001020101", "300602010102010100", "3005020002010", "30050200020101"] {
+            for loose in [
+                "", "3006020101020181", "300702020001020101", "300602010102010100", "3005020002010", "30050200020101",
+            ] {
                 #expect(unhex(loose).withUnsafeBytes(ECDSA.raw) == nil)
             }
         }
@@ -22,7 +24,9 @@ extension InProcess {
             for length in 0..<70 {
                 let data = try Random.bytes(length)
                 #expect(Base64.encode(data) == Data(data).base64EncodedString())
-                #expect(Base64.decode(Base64.encodeForURL(data).utf8) == data && Base64.decode(Base64.encode(data).utf8) == data)
+                #expect(
+                    Base64.decode(Base64.encodeForURL(data).utf8) == data
+                        && Base64.decode(Base64.encode(data).utf8) == data)
             }
             #expect(["A", "AA=A", "AAAA=", "A A"].allSatisfy { Base64.decode($0.utf8) == nil })
         }
@@ -31,9 +35,15 @@ extension InProcess {
             let awkward = "\"\\\n\u{1B}\u{202E}é😀\"\u{301}"
             let written = JSON.object([awkward: .array([.string(awkward), .number(-1), .null])]).text
             let read = try JSONSerialization.jsonObject(with: Data(written.utf8)) as? [String: [Any]]
-            #expect(read?[awkward]?.first as? String == awkward && !written.unicodeScalars.contains(where: \.isDisruptive))
-            #expect(JSON(parsing: bytes(#" {"a" : ["\ud83d\ude00\n", true]} "#)) == .object(["a": .array([.string("😀\n"), .bool(true)])]))
-            let bad = [#"{"a":1,"a":2}"#, "[1,]", "{", #""\x""#, "1 1", "99999999999999999999", String(repeating: "[", count: 100_000)]
+            #expect(
+                read?[awkward]?.first as? String == awkward && !written.unicodeScalars.contains(where: \.isDisruptive))
+            #expect(
+                JSON(parsing: bytes(#" {"a" : ["\ud83d\ude00\n", true]} "#))
+                    == .object(["a": .array([.string("😀\n"), .bool(true)])]))
+            let bad = [
+                #"{"a":1,"a":2}"#, "[1,]", "{", #""\x""#, "1 1", "99999999999999999999",
+                String(repeating: "[", count: 100_000),
+            ]
             #expect(bad.allSatisfy { JSON(parsing: bytes($0)) == nil })
         }
 
@@ -47,11 +57,14 @@ extension InProcess {
         }
 
         @Test(arguments: [
-            ("1234", "1234"), ("1234\n", "1234"), ("1234\r\n\r\n", "1234"), ("\u{FEFF}pé 4 \n", "pé 4 "), ("12\n34", nil), ("\n", nil),
+            ("1234", "1234"), ("1234\n", "1234"), ("1234\r\n\r\n", "1234"), ("\u{FEFF}pé 4 \n", "pé 4 "),
+            ("12\n34", nil), ("\n", nil),
         ])
         func pinFiles(contents: String, expected: String?) throws {
             let utf16 = ([0xFEFF] + contents.utf16.drop { $0 == 0xFEFF }).flatMap { Bytes(bigEndian: $0.byteSwapped) }
-            for file in [bytes(contents), utf16] { #expect(try SavedText.secretLine(SecretBytes(copying: file))?.exposed.text == expected) }
+            for file in [bytes(contents), utf16] {
+                #expect(try SavedText.secretLine(SecretBytes(copying: file))?.exposed.text == expected)
+            }
         }
     }
 }

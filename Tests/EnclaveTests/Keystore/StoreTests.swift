@@ -1,3 +1,4 @@
+import Cryptoki
 import Foundation
 import Testing
 
@@ -6,8 +7,10 @@ import Testing
 extension InProcess {
     struct StoreTests {
         @Test(arguments: [
-            "policy = 'unattended'", "reuse = 300", "flags = flags | 32", "flags = flags & ~1", "pcrs = 1", "enrolment = x'00'",
-            "mechanisms = x'000000080000000000001041'", "policy = 'nonsense'", "key_type = 'rsa'", "value = x'04'", "sealed = x''",
+            "policy = 'unattended'", "reuse = 300", "flags = flags | 32", "flags = flags & ~1", "pcrs = 1",
+            "enrolment = x'00'",
+            "mechanisms = x'000000080000000000001041'", "policy = 'nonsense'", "key_type = 'rsa'", "value = x'04'",
+            "sealed = x''",
             "(sealed, value) = (SELECT sealed, value FROM objects WHERE number = 4)",
         ])
         func anEditedKeyIsUnusableAndHidesNoOther(edit: String) throws {
@@ -24,7 +27,8 @@ extension InProcess {
         }
 
         @Test(arguments: [
-            "UPDATE tokens SET policy = 'unattended'", "UPDATE seals SET passes = 0, memory_kib = 0", "UPDATE seals SET passes = 99999999",
+            "UPDATE tokens SET policy = 'unattended'", "UPDATE seals SET passes = 0, memory_kib = 0",
+            "UPDATE seals SET passes = 99999999",
             "UPDATE tokens SET root = x''", "UPDATE tokens SET backend = 'other'", "UPDATE seals SET blob = x'00'",
         ])
         func anEditedTokenIsRefusedAndBurnsNoTry(edit: String) throws {
@@ -32,15 +36,22 @@ extension InProcess {
             try box.makeToken(policy: .presence)
             try box.sql(edit)
             let before = try box.storeContents()
-            #expect(try reason { try box.login().generateKey(named: "key") } == .storeDamaged && box.storeContents() == before)
+            #expect(
+                try reason { try box.login().generateKey(named: "key") } == .storeDamaged
+                    && box.storeContents() == before)
         }
 
-        @Test(arguments: [
-            (": >tokens.db", .storeDamaged), ("truncate -s 8192 tokens.db", .storeDamaged), ("truncate -s -1 tokens.db", .storeDamaged),
-            ("yes | head -c 40960 >tokens.db || true", .storeDamaged), ("sqlite3 tokens.db 'PRAGMA application_id = 7'", .storeDamaged),
-            ("sqlite3 tokens.db 'DROP TABLE tokens'", .storeDamaged), ("sqlite3 tokens.db 'PRAGMA user_version = 2'", .storeTooNew),
-            ("rm device/secret", .foreignDevice), ("rm -r device", .foreignDevice), (": >device/secret", .storeDamaged),
-        ] as [(String, EnclaveError.Reason)])
+        @Test(
+            arguments: [
+                (": >tokens.db", .storeDamaged), ("truncate -s 8192 tokens.db", .storeDamaged),
+                ("truncate -s -1 tokens.db", .storeDamaged),
+                ("yes | head -c 40960 >tokens.db || true", .storeDamaged),
+                ("sqlite3 tokens.db 'PRAGMA application_id = 7'", .storeDamaged),
+                ("sqlite3 tokens.db 'DROP TABLE tokens'", .storeDamaged),
+                ("sqlite3 tokens.db 'PRAGMA user_version = 2'", .storeTooNew),
+                ("rm device/secret", .foreignDevice), ("rm -r device", .foreignDevice),
+                (": >device/secret", .storeDamaged),
+            ] as [(String, EnclaveError.Reason)])
         func aDamagedStoreIsLeftUntouched(damage: String, expected: EnclaveError.Reason) throws {
             let box = try Sandbox()
             try box.makeKey(pin: nil)
@@ -48,11 +59,33 @@ extension InProcess {
             let before = try box.storeContents()
             #expect(box.trySigning() == expected && reason { try box.makeToken(label: "new") } == expected)
             #expect(try box.storeContents() == before)
-            guard expected != .storeTooNew else { return #expect(reason { try box.keystore().setAsideDeadTokens() as Any } == .storeTooNew) }
+            guard expected != .storeTooNew else {
+                return #expect(reason { try box.keystore().setAsideDeadTokens() as Any } == .storeTooNew)
+            }
             let aside = try #require(try box.keystore().setAsideDeadTokens())
             #expect(try box.read("\(aside)/tokens.db") == before["tokens.db"])
             try box.makeKey(pin: nil)
             #expect(box.trySigning() == nil)
+        }
+
+        @Test func aDamagedSealHasAWayForward() throws {
+            let box = try Sandbox()
+            let token = try box.makeKey().token
+            try box.sql("UPDATE seals SET blob = x'00' WHERE role = 'user'")
+            #expect(
+                try box.attempt("enclavectl doctor").text.contains("pin reset")
+                    && box.keystore().setAsideDeadTokens() == nil)
+            try token.resetPIN(soPIN: PIN(Sandbox.soPIN), to: PIN(Sandbox.pin))
+            #expect(box.trySigning() == nil)
+            try box.sql("UPDATE seals SET blob = x'00'")
+            #expect(try box.keystore().setAsideDeadTokens() != nil)
+        }
+
+        @Test func aLinkedDeviceFolderIsRefused() throws {
+            let box = try Sandbox()
+            try box.makeKey(pin: nil)
+            try box.shell("mv store/device .; ln -s ../device store/")
+            #expect(box.trySigning() == .systemFailure && reason { try box.keystore().wipe() } == .systemFailure)
         }
 
         @Test func aRightPINWritesNothingAndANewPINTouchesNoKey() throws {
@@ -88,9 +121,15 @@ extension InProcess {
             try box.shell("cp -R '\(Project.root)/Tests/Fixtures/format-1/.' .")
             box.machineID = unhex("00112233445566778899aabbccddeeff")
             try box.setAskpass("exit 0")
-            for (label, pin, name) in [("locked", "123456", "laptop"), ("locked", "123456", "approved"), ("open", nil, "service")] {
+            for (label, pin, name) in [
+                ("locked", "123456", "laptop"), ("locked", "123456", "approved"), ("open", nil, "service"),
+            ] {
                 let token = try box.keystore().token(labelled: label)
-                try box.write("signature", ECDSA.der(fromRaw: token.login(pin: pin.map(PIN.init)).sign(box.read("pin"), with: token.key(named: name))))
+                try box.write(
+                    "signature",
+                    ECDSA.der(
+                        fromRaw: token.login(pin: pin.map(PIN.init)).sign(box.read("pin"), with: token.key(named: name))
+                    ))
                 try box.shell("openssl dgst -sha256 -verify \(name).pem -signature signature pin")
             }
             let token = try box.keystore().token(labelled: "locked")
@@ -100,7 +139,10 @@ extension InProcess {
             let login = try token.login(pin: PIN("fresh"))
             var secrets: [ObjectRecord] = []
             try token.visitObjects(ObjectQuery(label: bytes("secret"))) { secrets.append($0) }
-            #expect(try secrets.map { try token.secret(of: $0, login: login).exposed.text } == ["0123456789abcdef", "0123456789abcdef"])
+            #expect(
+                try secrets.map { try token.secret(of: $0, login: login).exposed.text } == [
+                    "0123456789abcdef", "0123456789abcdef",
+                ])
         }
     }
 }

@@ -1,5 +1,5 @@
+import Cryptoki
 import Foundation
-import Keystore
 import Testing
 
 #if os(Linux)
@@ -29,7 +29,9 @@ struct SurvivalTests {
             case (.storeCopied, _), (.wipedAndRestored, _), (.deviceCleared, _): .foreignDevice
             // With no finger at all, a Mac says only that none is enrolled.
             case (.lastFingerRemoved, .biometryCurrent): backend == .apple ? .biometryUnavailable : .keyInvalidated
-            case (.fingerAdded, .biometryCurrent), (.fingerRemoved, .biometryCurrent), (.fingerAddedAndTakenBack, .biometryCurrent): .keyInvalidated
+            case (.fingerAdded, .biometryCurrent), (.fingerRemoved, .biometryCurrent),
+                (.fingerAddedAndTakenBack, .biometryCurrent):
+                .keyInvalidated
             case (.lastFingerRemoved, .biometryAny): .biometryUnavailable
             case (.biometryLockedOut, .biometryAny), (.biometryLockedOut, .biometryCurrent): .biometryLockedOut
             default: nil
@@ -39,7 +41,8 @@ struct SurvivalTests {
 
     private static let (first, second, third) = ("right-thumb", "left-thumb", "left-ring-finger")
 
-    @Test(arguments: Event.allCases, Backend.allCases) func everyPolicy(after event: Event, on backend: Backend) throws {
+    @Test(arguments: Event.allCases, Backend.allCases) func everyPolicy(after event: Event, on backend: Backend) throws
+    {
         let box = try Sandbox(backend)
         try box.setAskpass("exit 0")
         let reader = backend == .apple ? nil : try Fingerprints(box)
@@ -50,12 +53,16 @@ struct SurvivalTests {
         var pin = Sandbox.pin
         func outcomes() throws -> [EnclaveError.Reason?] {
             let login = Result { try box.login(pin: pin) }
-            let signAll = { Policy.allCases.map { policy in reason { try login.get().proveKey(named: policy.rawValue) } } }
-            return try reader?.touching(Self.first, signAll) ?? signAll()
+            let signAll = {
+                Policy.allCases.map { policy in reason { try login.get().proveKey(named: policy.rawValue) } }
+            }
+            return try reader?.touching(signAll) ?? signAll()
         }
 
         Mac.current.fingers = []
-        for finger in [Self.first] + (event == .fingerRemoved ? [Self.second] : []) { try change(finger, isEnrolled: true) }
+        for finger in [Self.first] + (event == .fingerRemoved ? [Self.second] : []) {
+            try change(finger, isEnrolled: true)
+        }
         let token = try box.makeToken()
         let maker = try box.login()
         for policy in Policy.allCases { try maker.generateKey(named: policy.rawValue, policy: policy) }
@@ -67,7 +74,11 @@ struct SurvivalTests {
         case .deviceRestarted: if backend == .tpm { try box.startTPM() }
         case .pinChanged, .pinReset:
             pin = "another"
-            if event == .pinReset { try token.resetPIN(soPIN: PIN(Sandbox.soPIN), to: PIN(pin)) } else { try token.changePIN(from: PIN(Sandbox.pin), to: PIN(pin)) }
+            if event == .pinReset {
+                try token.resetPIN(soPIN: PIN(Sandbox.soPIN), to: PIN(pin))
+            } else {
+                try token.changePIN(from: PIN(Sandbox.pin), to: PIN(pin))
+            }
         case .fingerAdded: try change(Self.third, isEnrolled: true)
         case .fingerRemoved: try change(Self.second, isEnrolled: false)
         case .lastFingerRemoved: try change(Self.first, isEnrolled: false)

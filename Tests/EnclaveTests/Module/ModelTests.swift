@@ -43,7 +43,9 @@ private struct Model {
         let isReadWrite = Int.random(in: 0..<3, using: &random) > 0
         var handle: CK_SESSION_HANDLE = 0
         let result = code { handle = try client.open(readWrite: isReadWrite) }
-        if try check(result, [(user == CKU_SO && !isReadWrite, CKR_SESSION_READ_WRITE_SO_EXISTS)]) { sessions.append((handle, isReadWrite)) }
+        if try check(result, [(user == CKU_SO && !isReadWrite, CKR_SESSION_READ_WRITE_SO_EXISTS)]) {
+            sessions.append((handle, isReadWrite))
+        }
     }
 
     private mutating func close(_ session: CK_SESSION_HANDLE) throws {
@@ -70,23 +72,32 @@ private struct Model {
 
     private mutating func endLogin() {
         user = nil
-        for index in things.indices where things[index].isPrivate { endedHandles += [things[index].handle.take()].compactMap { $0 } }
+        for index in things.indices where things[index].isPrivate {
+            endedHandles += [things[index].handle.take()].compactMap { $0 }
+        }
         things.removeAll { $0.isPrivate && $0.owner != nil }
     }
 
     private mutating func create(_ label: String, _ session: CK_SESSION_HANDLE, _ isReadWrite: Bool) throws {
         let (isToken, isPrivate) = (Bool.random(using: &random), Bool.random(using: &random))
         var handle: CK_OBJECT_HANDLE?
-        let attributes: Attributes = [CKA_CLASS: CKO_DATA, CKA_TOKEN: isToken, CKA_PRIVATE: isPrivate, CKA_LABEL: label, CKA_VALUE: label]
+        let attributes: Attributes = [
+            CKA_CLASS: CKO_DATA, CKA_TOKEN: isToken, CKA_PRIVATE: isPrivate, CKA_LABEL: label, CKA_VALUE: label,
+        ]
         let result = code { handle = try client.create(attributes, on: session) }
-        if try check(result, [(isToken && !isReadWrite, CKR_SESSION_READ_ONLY), (isPrivate && user != CKU_USER, CKR_USER_NOT_LOGGED_IN)]) {
+        if try check(
+            result,
+            [(isToken && !isReadWrite, CKR_SESSION_READ_ONLY), (isPrivate && user != CKU_USER, CKR_USER_NOT_LOGGED_IN)])
+        {
             things.append(Thing(label: label, isPrivate: isPrivate, owner: isToken ? nil : session, handle: handle))
         }
     }
 
     private mutating func destroy(_ session: CK_SESSION_HANDLE, _ isReadWrite: Bool) throws {
         guard let thing = things.randomElement(using: &random), let handle = thing.handle,
-            try check(client.p11.C_DestroyObject(session, handle), [(thing.owner == nil && !isReadWrite, CKR_SESSION_READ_ONLY)])
+            try check(
+                client.p11.C_DestroyObject(session, handle),
+                [(thing.owner == nil && !isReadWrite, CKR_SESSION_READ_ONLY)])
         else { return }
         things.removeAll { $0.label == thing.label }
         endedHandles.append(handle)
@@ -102,8 +113,12 @@ private struct Model {
     private mutating func compare(_ session: CK_SESSION_HANDLE, _ isReadWrite: Bool) throws {
         var info = CK_SESSION_INFO()
         try ok(client.p11.C_GetSessionInfo(session, &info))
-        try #require(info.state == (user == CKU_SO ? CKS_RW_SO_FUNCTIONS : (isReadWrite ? 2 : 0) + (user == nil ? 0 : 1)))
-        let found = Dictionary(uniqueKeysWithValues: try client.find(on: session).map { (try client.get($0, CKA_VALUE, on: session).text, $0) })
+        try #require(
+            info.state == (user == CKU_SO ? CKS_RW_SO_FUNCTIONS : (isReadWrite ? 2 : 0) + (user == nil ? 0 : 1)))
+        let found = Dictionary(
+            uniqueKeysWithValues: try client.find(on: session).map {
+                (try client.get($0, CKA_VALUE, on: session).text, $0)
+            })
         try #require(Set(found.keys) == Set(things.filter { !$0.isPrivate || user == CKU_USER }.map(\.label)))
         for index in things.indices {
             try #require(things[index].handle == nil || things[index].handle == found[things[index].label])

@@ -15,7 +15,9 @@ extension InProcess {
             try box.write("log", "")
             try box.setAskpass(answer)
             let client = try Client(box)
-            let (publicKey, key) = try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE, CKA_DERIVE: true])
+            let (publicKey, key) = try client.generatePair([
+                CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE, CKA_DERIVE: true,
+            ])
             #expect(code { try client.sign(with: key) } == expected)
             #expect(code { try client.derive(client.ecdh(client.point(publicKey)), from: key) } == expected)
             #expect(try box.read("log").text.components(separatedBy: ": \(logged) ").count == (logged.isEmpty ? 1 : 3))
@@ -34,9 +36,14 @@ extension InProcess {
             try client.expect(key, has: [CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE, CKA_ENCLAVE_REUSE_SECONDS: 0])
             #expect(client.set(key, [CKA_ENCLAVE_REUSE_SECONDS: 300]) == CKR_ATTRIBUTE_READ_ONLY)
             #expect(code { try client.generatePair([CKA_ENCLAVE_REUSE_SECONDS: 301]) } == CKR_ATTRIBUTE_VALUE_INVALID)
-            #expect(code { try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_BIOMETRY_ANY]) } == CKR_DEVICE_ERROR)
+            #expect(
+                code { try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_BIOMETRY_ANY]) } == CKR_DEVICE_ERROR)
             _ = try client.sign(with: key)
-            #expect(box.prompts.count == 1 && box.prompts[0].hasSuffix(#"(process \#(getpid())) to sign with the key "a\"\u{a}$(touch x)\u{1b}[2J\u{202e}"?"#))
+            #expect(
+                box.prompts.count == 1
+                    && box.prompts[0].hasSuffix(
+                        #"(process \#(getpid())) to sign with the key "a\"\u{a}$(touch x)\u{1b}[2J\u{202e}"?"#)
+            )
         }
 
         @Test(arguments: [false, true]) func otherSessionsWorkWhileAPromptWaits(thenDelete: Bool) throws {
@@ -82,15 +89,21 @@ extension InProcess {
 
 #if os(Linux)
 struct PromptProgramTests {
-    @Test(arguments: [
-        ("tty", "a", 0, "30"), ("tty", "r", 1, "was refused"), ("tty", "c", 1, "was cancelled"), ("curses", "\r", 0, "30"),
-    ] as [(String, String, Int32, String)])
+    @Test(
+        arguments: [
+            ("tty", "a", 0, "30"), ("tty", "r", 1, "was refused"), ("tty", "c", 1, "was cancelled"),
+            ("curses", "\r", 0, "30"),
+        ] as [(String, String, Int32, String)])
     func realPinentry(flavour: String, answer: String, status: Int32, shown: String) throws {
         let box = try Sandbox()
-        try box.shell("enclavectl generate '100%0A' --no-pin --policy presence; mkdir bin; ln -s $(command -v pinentry-\(flavour)) bin/pinentry")
+        try box.shell(
+            "enclavectl generate '100%0A' --no-pin --policy presence; mkdir bin; ln -s $(command -v pinentry-\(flavour)) bin/pinentry"
+        )
         let script = "PATH=$PWD/bin:$PATH TERM=xterm enclavectl sign 100%0A pin --format hex"
         let outcome = try box.inTerminal(script, [(flavour == "tty" ? "]?" : "Refuse", answer)])
-        #expect(outcome.status == status && outcome.text.contains("\"100%0A\"?") && outcome.text.contains(shown), "\(outcome.text)")
+        #expect(
+            outcome.status == status && outcome.text.contains("\"100%0A\"?") && outcome.text.contains(shown),
+            "\(outcome.text)")
     }
 
     @Test func withNothingToPromptWithItFailsClosed() throws {
@@ -116,10 +129,12 @@ struct PromptProgramTests {
         try box.setAskpass("exit 0")
         try box.attempt("enclavectl generate key --no-pin --policy biometry-any").expectFailure("No finger is enrolled")
         try reader.enrol("right-thumb")
-        try box.shell("for policy in presence biometry-any biometry-current; do enclavectl generate $policy --policy $policy; done")
+        try box.shell(
+            "for policy in presence biometry-any biometry-current; do enclavectl generate $policy --policy $policy; done"
+        )
         for name in ["presence", "biometry-any"] {
-            #expect(try reader.touching("a stranger's".filter(\.isLetter)) { box.trySigning(name) } == .refused)
-            #expect(try reader.touching("right-thumb") { box.trySigning(name) } == nil)
+            #expect(try reader.touching(with: "stranger") { box.trySigning(name) } == .refused)
+            #expect(try reader.touching { box.trySigning(name) } == nil)
         }
         box.promptSeconds = 1
         #expect(box.trySigning("biometry-any") == .timedOut && box.prompts.isEmpty)

@@ -5,7 +5,8 @@ extension InProcess {
     struct SecretKeyTests {
         /// The public key of the scalar 7, and the secret that it shares with the point `a[0]`.
         private static let peer = "ec.derive_private_key(7, ec.SECP256R1())"
-        private static let peerPoint = #"b"\4" + b"".join(getattr(\#(peer).public_key().public_numbers(), n).to_bytes(32, "big") for n in "xy")"#
+        private static let peerPoint =
+            #"b"\4" + b"".join(getattr(\#(peer).public_key().public_numbers(), n).to_bytes(32, "big") for n in "xy")"#
         private static let agreed = "\(peer).exchange(ec.ECDH(), point(a[0]))"
 
         @Test(arguments: builtBackends) func keyAgreement(backend: Backend) throws {
@@ -14,12 +15,19 @@ extension InProcess {
             let (own, peer) = (try client.point(publicKey), try box.oracle(Self.peerPoint))
             let secret = try box.oracle(Self.agreed, own)
             let value = { (method: Client.Method, length: Int) in
-                try client.get(client.derive(method, from: key, [CKA_EXTRACTABLE: true, CKA_VALUE_LEN: length]), CKA_VALUE)
+                try client.get(
+                    client.derive(method, from: key, [CKA_EXTRACTABLE: true, CKA_VALUE_LEN: length]), CKA_VALUE)
             }
-            for form in [peer, [4, 65] + peer, [2 + peer[64] % 2] + peer[1...32]] { #expect(try value(client.ecdh(form), 32) == secret) }
+            for form in [peer, [4, 65] + peer, [2 + peer[64] % 2] + peer[1...32]] {
+                #expect(try value(client.ecdh(form), 32) == secret)
+            }
             #expect(try value(client.ecdh(peer, type: CKM_ECDH1_COFACTOR_DERIVE), 16) == Bytes(secret.suffix(16)))
-            for (name, kdf) in ["1": CKD_SHA1_KDF, "224": CKD_SHA224_KDF, "256": CKD_SHA256_KDF, "384": CKD_SHA384_KDF, "512": CKD_SHA512_KDF] {
-                let expected = try box.oracle("x963kdf.X963KDF(hashes.SHA\(name)(), 70, b'shared').derive(a[0])", secret)
+            for (name, kdf) in [
+                "1": CKD_SHA1_KDF, "224": CKD_SHA224_KDF, "256": CKD_SHA256_KDF, "384": CKD_SHA384_KDF,
+                "512": CKD_SHA512_KDF,
+            ] {
+                let expected = try box.oracle(
+                    "x963kdf.X963KDF(hashes.SHA\(name)(), 70, b'shared').derive(a[0])", secret)
                 #expect(try value(client.ecdh(peer, kdf: kdf, shared: bytes("shared")), 70) == expected)
             }
             for bad in [peer.dropLast() + [peer[64] ^ 1], [0], [], [6 + peer[64] % 2] + peer.dropFirst()] as [Bytes] {
@@ -31,11 +39,14 @@ extension InProcess {
         @Test func aRawPointThatStartsLikeDERIsRaw() throws {
             let client = try Client()
             let (publicKey, key) = try client.generatePair()
-            let search = "next(k for k in (ec.derive_private_key(n, ec.SECP256R1()) for n in range(1, 9999)) if k.public_key().public_numbers().x >> 248 == 0x3F)"
+            let search =
+                "next(k for k in (ec.derive_private_key(n, ec.SECP256R1()) for n in range(1, 9999)) if k.public_key().public_numbers().x >> 248 == 0x3F)"
             let both = try client.box.oracle(
                 "(lambda k: b''.join(getattr(k.public_key().public_numbers(), n).to_bytes(32, 'big') for n in 'xy') + k.exchange(ec.ECDH(), point(a[0])))(\(search))",
                 client.point(publicKey))
-            #expect(try client.get(client.derive(client.ecdh([4] + both.prefix(64)), from: key), CKA_VALUE) == Bytes(both.suffix(32)))
+            #expect(
+                try client.get(client.derive(client.ecdh([4] + both.prefix(64)), from: key), CKA_VALUE)
+                    == Bytes(both.suffix(32)))
         }
 
         /// RFC 5869, test case 1.
@@ -44,45 +55,71 @@ extension InProcess {
             let (salt, info) = (unhex("000102030405060708090a0b0c"), unhex("f0f1f2f3f4f5f6f7f8f9"))
             let expected = unhex("3cb25f25faacd57a90434f64d0362f2a2d2d0a90cf1a5a4c5db02d56ecc4c5bf34007208d5b887185865")
             let base = try client.importKey(Bytes(repeating: 0x0B, count: 22), type: CKK_HKDF, [CKA_DERIVE: true])
-            func method(_ type: CK_MECHANISM_TYPE = CKM_HKDF_DERIVE, extract: CK_BBOOL = 1, expand: CK_BBOOL = 1, saltKey: CK_ULONG = 0) -> Client.Method {
+            func method(
+                _ type: CK_MECHANISM_TYPE = CKM_HKDF_DERIVE, extract: CK_BBOOL = 1, expand: CK_BBOOL = 1,
+                saltKey: CK_ULONG = 0
+            ) -> Client.Method {
                 let parameters = ENCLAVE_HKDF_PARAMS(
-                    bExtract: extract, bExpand: expand, prfHashMechanism: CKM_SHA256, ulSaltType: saltKey == 0 ? CKF_HKDF_SALT_DATA : CKF_HKDF_SALT_KEY,
-                    pSalt: client.pointer(salt), ulSaltLen: salt.length, hSaltKey: saltKey, pInfo: client.pointer(info), ulInfoLen: info.length)
+                    bExtract: extract, bExpand: expand, prfHashMechanism: CKM_SHA256,
+                    ulSaltType: saltKey == 0 ? CKF_HKDF_SALT_DATA : CKF_HKDF_SALT_KEY,
+                    pSalt: client.pointer(salt), ulSaltLen: salt.length, hSaltKey: saltKey, pInfo: client.pointer(info),
+                    ulInfoLen: info.length)
                 return client.method(type, parameters)
             }
             let readable: Attributes = [CKA_EXTRACTABLE: true, CKA_VALUE_LEN: 42]
             let results = try [
                 client.derive(method(), from: base, readable),
-                client.derive(method(saltKey: client.importKey(salt, type: CKK_GENERIC_SECRET)), from: base, readable),
-                client.derive(method(extract: 0), from: client.derive(method(expand: 0), from: base, [CKA_DERIVE: true]), readable),
+                client.derive(
+                    method(saltKey: client.importKey(salt, type: CKK_GENERIC_SECRET, [CKA_DERIVE: true])), from: base,
+                    readable),
+                client.derive(
+                    method(extract: 0), from: client.derive(method(expand: 0), from: base, [CKA_DERIVE: true]), readable
+                ),
                 client.derive(method(CKM_HKDF_DATA), from: base, [CKA_CLASS: CKO_DATA, CKA_VALUE_LEN: 42]),
             ]
             #expect(try results.allSatisfy { try client.get($0, CKA_VALUE) == expected })
-            #expect(code { try client.derive(method(extract: 0, expand: 0), from: base) } == CKR_MECHANISM_PARAM_INVALID)
-            #expect(code { try client.derive(method(), from: base, [CKA_VALUE_LEN: 255 * 32 + 1]) } == CKR_KEY_SIZE_RANGE)
-            try client.expect(client.derive(method(), from: base, [CKA_SENSITIVE: true]), has: [CKA_ALWAYS_SENSITIVE: false, CKA_NEVER_EXTRACTABLE: false])
+            let hidden = try client.importKey(salt, type: CKK_GENERIC_SECRET)
+            #expect(code { try client.derive(method(saltKey: hidden), from: base) } == CKR_KEY_FUNCTION_NOT_PERMITTED)
+            #expect(
+                code { try client.derive(method(extract: 0, expand: 0), from: base) } == CKR_MECHANISM_PARAM_INVALID)
+            #expect(
+                code { try client.derive(method(), from: base, [CKA_VALUE_LEN: 255 * 32 + 1]) } == CKR_KEY_SIZE_RANGE)
+            try client.expect(
+                client.derive(method(), from: base, [CKA_SENSITIVE: true]),
+                has: [CKA_ALWAYS_SENSITIVE: false, CKA_NEVER_EXTRACTABLE: false])
 
             let (start, count) = client.template([CKA_VALUE_LEN: 32, CKA_SENSITIVE: true, CKA_DERIVE: true])
-            let generated = try client.made { client.p11.C_GenerateKey(client.session, client.method(CKM_HKDF_KEY_GEN), start, count, &$0) }
+            let generated = try client.made {
+                client.p11.C_GenerateKey(client.session, client.method(CKM_HKDF_KEY_GEN), start, count, &$0)
+            }
             try client.expect(generated, has: [CKA_KEY_TYPE: CKK_HKDF, CKA_LOCAL: true, CKA_VALUE_LEN: 32])
             try client.expect(
-                client.derive(method(), from: generated, [CKA_SENSITIVE: true]), has: [CKA_ALWAYS_SENSITIVE: true, CKA_NEVER_EXTRACTABLE: true, CKA_LOCAL: false])
+                client.derive(method(), from: generated, [CKA_SENSITIVE: true]),
+                has: [CKA_ALWAYS_SENSITIVE: true, CKA_NEVER_EXTRACTABLE: true, CKA_LOCAL: false])
         }
 
-        @Test(arguments: [(16, 12, false), (24, 8, false), (32, 60, true)]) func gcm(keyLength: Int, nonceLength: Int, stored: Bool) throws {
+        @Test(arguments: [(16, 12, false), (24, 8, false), (32, 60, true)]) func gcm(
+            keyLength: Int, nonceLength: Int, stored: Bool
+        ) throws {
             let client = try Client()
             let (p11, session) = (client.p11, client.session)
-            let (secret, nonce, extra, message) = try (Random.bytes(keyLength), Random.bytes(nonceLength), Random.bytes(5), Random.bytes(1000))
+            let (secret, nonce, extra, message) = try (
+                Random.bytes(keyLength), Random.bytes(nonceLength), Random.bytes(5), Random.bytes(1000)
+            )
             let (key, method) = (try client.importKey(secret, [CKA_TOKEN: stored]), client.gcm(nonce, extra: extra))
             let expected = try client.box.oracle("AESGCM(a[0]).encrypt(*a[1:])", secret, nonce, message, extra)
 
             try ok(p11.C_EncryptInit(session, method, key))
             #expect(p11.C_Encrypt(session, client.pointer(message), 1000, nil, nil) == CKR_ARGUMENTS_BAD)
             try ok(p11.C_EncryptInit(session, client.gcm(nonce, extra: extra, tagBits: 96), key))
-            #expect(try client.output { p11.C_Encrypt(session, client.pointer(message), 1000, $0, &$1) } == expected.dropLast(4))
+            #expect(
+                try client.output { p11.C_Encrypt(session, client.pointer(message), 1000, $0, &$1) }
+                    == expected.dropLast(4))
             try ok(p11.C_EncryptInit(session, method, key))
             let parts = try [message[..<7], message[7...]].map { part in
-                try client.output { p11.C_EncryptUpdate(session, client.pointer(Bytes(part)), CK_ULONG(part.count), $0, &$1) }
+                try client.output {
+                    p11.C_EncryptUpdate(session, client.pointer(Bytes(part)), CK_ULONG(part.count), $0, &$1)
+                }
             }
             #expect(try parts.joined() + client.output { p11.C_EncryptFinal(session, $0, &$1) } == expected)
 
@@ -90,10 +127,14 @@ extension InProcess {
                 let input = expected.dropLast() + [expected[1015] ^ (isAltered ? 1 : 0)]
                 try ok(p11.C_DecryptInit(session, method, key))
                 for part in [input[..<1010], input[1010...]] {
-                    #expect(try client.output { p11.C_DecryptUpdate(session, client.pointer(Bytes(part)), CK_ULONG(part.count), $0, &$1) } == [])
+                    #expect(
+                        try client.output {
+                            p11.C_DecryptUpdate(session, client.pointer(Bytes(part)), CK_ULONG(part.count), $0, &$1)
+                        } == [])
                 }
                 var (room, length) = (Bytes(repeating: 0, count: 1000), CK_ULONG(1000))
-                #expect(p11.C_DecryptFinal(session, &room, &length) == (isAltered ? CKR_ENCRYPTED_DATA_INVALID : CKR_OK))
+                #expect(
+                    p11.C_DecryptFinal(session, &room, &length) == (isAltered ? CKR_ENCRYPTED_DATA_INVALID : CKR_OK))
                 #expect(room == (isAltered ? Bytes(repeating: 0, count: 1000) : message))
             }
             try ok(p11.C_DecryptInit(session, method, key))
@@ -106,22 +147,33 @@ extension InProcess {
             #expect(afterLogout == (stored ? CKR_USER_NOT_LOGGED_IN : CKR_KEY_HANDLE_INVALID))
         }
 
-        @Test(arguments: [(CKM_AES_KEY_WRAP, "", 24), (CKM_AES_KEY_WRAP_KWP, "_with_padding", 21), (CKM_AES_KEY_WRAP_PAD, "_with_padding", 5)])
+        @Test(arguments: [
+            (CKM_AES_KEY_WRAP, "", 24), (CKM_AES_KEY_WRAP_KWP, "_with_padding", 21),
+            (CKM_AES_KEY_WRAP_PAD, "_with_padding", 5),
+        ])
         func keyWrap(type: CK_MECHANISM_TYPE, variant: String, length: Int) throws {
             let client = try Client()
             let (outer, inner, method) = (try Random.bytes(32), try Random.bytes(length), client.method(type))
             let wrapper = try client.importKey(outer)
-            let key = try client.importKey(inner, type: CKK_GENERIC_SECRET, [CKA_EXTRACTABLE: true, CKA_SENSITIVE: true])
+            let key = try client.importKey(
+                inner, type: CKK_GENERIC_SECRET, [CKA_EXTRACTABLE: true, CKA_SENSITIVE: true])
             let wrapped = try client.output { client.p11.C_WrapKey(client.session, method, wrapper, key, $0, &$1) }
             #expect(try wrapped == client.box.oracle("keywrap.aes_key_wrap\(variant)(*a)", outer, inner))
             func unwrap(_ input: Bytes, _ attributes: Attributes) throws -> CK_OBJECT_HANDLE {
                 let (start, count) = client.template(attributes)
-                return try client.made { client.p11.C_UnwrapKey(client.session, method, wrapper, client.pointer(input), input.length, start, count, &$0) }
+                return try client.made {
+                    client.p11.C_UnwrapKey(
+                        client.session, method, wrapper, client.pointer(input), input.length, start, count, &$0)
+                }
             }
-            try client.expect(unwrap(wrapped, [CKA_TOKEN: true]), has: [CKA_VALUE: inner, CKA_LOCAL: false, CKA_NEVER_EXTRACTABLE: false])
+            try client.expect(
+                unwrap(wrapped, [CKA_TOKEN: true]),
+                has: [CKA_VALUE: inner, CKA_LOCAL: false, CKA_NEVER_EXTRACTABLE: false])
             #expect(code { try unwrap(wrapped.reversed(), [:]) } == CKR_WRAPPED_KEY_INVALID)
             #expect(code { try unwrap(wrapped + [0], [:]) } == CKR_WRAPPED_KEY_LEN_RANGE)
-            #expect(code { try unwrap(wrapped, [CKA_CLASS: CKO_PRIVATE_KEY, CKA_KEY_TYPE: CKK_EC]) } == CKR_TEMPLATE_INCONSISTENT)
+            #expect(
+                code { try unwrap(wrapped, [CKA_CLASS: CKO_PRIVATE_KEY, CKA_KEY_TYPE: CKK_EC]) }
+                    == CKR_TEMPLATE_INCONSISTENT)
         }
 
         @Test(arguments: [
@@ -138,7 +190,10 @@ extension InProcess {
             let key = try client.importKey(secret, type: CKK_GENERIC_SECRET)
             let tag = try client.sign(message, with: key, client.method(hmac))
             #expect(try tag == client.box.oracle("hmac.digest(*a, '\(name)')", secret, message))
-            #expect([tag, tag.reversed()].map { client.verify($0, of: message, with: key, client.method(hmac)) } == [CKR_OK, CKR_SIGNATURE_INVALID])
+            #expect(
+                [tag, tag.reversed()].map { client.verify($0, of: message, with: key, client.method(hmac)) } == [
+                    CKR_OK, CKR_SIGNATURE_INVALID,
+                ])
         }
     }
 }

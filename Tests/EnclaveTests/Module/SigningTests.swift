@@ -6,11 +6,17 @@ extension InProcess {
         @Test func signaturesKeepLeadingZeros() throws {
             let client = try Client()
             let (publicKey, key) = try client.generatePair()
-            let signatures = try (0..<2000).map { _ in try client.sign(bytes("text"), with: key, client.method(CKM_ECDSA_SHA256)) }
+            let signatures = try (0..<2000).map { _ in
+                try client.sign(bytes("text"), with: key, client.method(CKM_ECDSA_SHA256))
+            }
             #expect(signatures.allSatisfy { $0.count == 64 })
             let short = signatures.filter { $0[0] == 0 || $0[32] == 0 }
-            let check = #"b"".join(verify(a[0], a[1][i:i + 64], b"text", hashes.SHA256()) for i in range(0, len(a[1]), 64))"#
-            #expect(try !short.isEmpty && client.box.oracle(check, client.point(publicKey), Bytes(short.joined())).count == 2 * short.count)
+            let check =
+                #"b"".join(verify(a[0], a[1][i:i + 64], b"text", hashes.SHA256()) for i in range(0, len(a[1]), 64))"#
+            #expect(
+                try !short.isEmpty
+                    && client.box.oracle(check, client.point(publicKey), Bytes(short.joined())).count == 2 * short.count
+            )
         }
 
         @Test(arguments: builtBackends) func digestsOfAnyLength(backend: Backend) throws {
@@ -19,13 +25,15 @@ extension InProcess {
             for (name, length) in ["SHA1": 20, "SHA256": 32, "SHA384": 48, "SHA512": 64] {
                 let digest = try [0] + Random.bytes(length - 1)
                 let signature = try client.sign(digest, with: key)
-                _ = try client.box.oracle("verify(*a, utils.Prehashed(hashes.\(name)()))", client.point(publicKey), signature, digest)
+                _ = try client.box.oracle(
+                    "verify(*a, utils.Prehashed(hashes.\(name)()))", client.point(publicKey), signature, digest)
                 #expect(client.verify(signature, of: digest, with: publicKey, client.method(CKM_ECDSA)) == CKR_OK)
             }
         }
 
         @Test(arguments: [
-            ("SHA1", CKM_ECDSA_SHA1), ("SHA224", CKM_ECDSA_SHA224), ("SHA256", CKM_ECDSA_SHA256), ("SHA384", CKM_ECDSA_SHA384),
+            ("SHA1", CKM_ECDSA_SHA1), ("SHA224", CKM_ECDSA_SHA224), ("SHA256", CKM_ECDSA_SHA256),
+            ("SHA384", CKM_ECDSA_SHA384),
             ("SHA512", CKM_ECDSA_SHA512), ("", CKM_ECDSA),
         ])
         func inParts(hash: String, type: CK_MECHANISM_TYPE) throws {
@@ -34,7 +42,8 @@ extension InProcess {
             let parts = try [Random.bytes(20), [], Random.bytes(44)]
             try ok(p11.C_SignInit(session, client.method(type), key))
             for part in parts { try ok(p11.C_SignUpdate(session, client.pointer(part), part.length)) }
-            #expect(code { try client.output { p11.C_GetOperationState(session, $0, &$1) } } == CKR_FUNCTION_NOT_SUPPORTED)
+            #expect(
+                code { try client.output { p11.C_GetOperationState(session, $0, &$1) } } == CKR_FUNCTION_NOT_SUPPORTED)
             try client.expect(key, has: [CKA_ALWAYS_AUTHENTICATE: false])
             let (signature, message) = (try client.output { p11.C_SignFinal(session, $0, &$1) }, Bytes(parts.joined()))
             let algorithm = hash.isEmpty ? "utils.Prehashed(hashes.SHA512())" : "hashes.\(hash)()"
@@ -43,8 +52,12 @@ extension InProcess {
             try ok(p11.C_VerifyInit(session, client.method(type), publicKey))
             for part in parts { try ok(p11.C_VerifyUpdate(session, client.pointer(part), part.length)) }
             try ok(p11.C_VerifyFinal(session, client.pointer(signature), 64))
-            #expect(client.verify(signature, of: [1] + message, with: publicKey, client.method(type)) == CKR_SIGNATURE_INVALID)
-            #expect(client.verify(signature + [0], of: message, with: publicKey, client.method(type)) == CKR_SIGNATURE_LEN_RANGE)
+            #expect(
+                client.verify(signature, of: [1] + message, with: publicKey, client.method(type))
+                    == CKR_SIGNATURE_INVALID)
+            #expect(
+                client.verify(signature + [0], of: message, with: publicKey, client.method(type))
+                    == CKR_SIGNATURE_LEN_RANGE)
         }
 
         @Test func sizeQueriesKeepTheOperationAndErrorsEndIt() throws {
@@ -81,10 +94,17 @@ extension InProcess {
             #expect(code { try client.sign(with: key) } == CKR_MECHANISM_INVALID)
             #expect(code { try client.sign(with: key, client.method(CKM_ECDSA_SHA256)) } == CKR_OK)
             #expect(code { try client.sign(with: publicKey) } == CKR_KEY_TYPE_INCONSISTENT)
-            #expect(code { try client.sign(with: key, client.method(CKM_ECDSA_SHA256, 1)) } == CKR_MECHANISM_PARAM_INVALID)
+            #expect(
+                code { try client.sign(with: key, client.method(CKM_ECDSA_SHA256, 1)) } == CKR_MECHANISM_PARAM_INVALID)
+            try ok(client.set(key, [CKA_LABEL: "key"]))
+            #expect(client.box.trySigning() == .notPermitted)
+            let frozen = try client.importKey([1], type: CKK_GENERIC_SECRET, [CKA_SIGN: false, CKA_MODIFIABLE: false])
+            #expect(code { try client.copy(frozen, [CKA_SIGN: true]) } == CKR_ATTRIBUTE_READ_ONLY)
             let other = try client.generatePair([CKA_SIGN: false]).key
             #expect(code { try client.sign(with: other) } == CKR_KEY_FUNCTION_NOT_PERMITTED)
-            #expect(code { try client.derive(client.ecdh(client.point(publicKey)), from: other) } == CKR_KEY_FUNCTION_NOT_PERMITTED)
+            #expect(
+                code { try client.derive(client.ecdh(client.point(publicKey)), from: other) }
+                    == CKR_KEY_FUNCTION_NOT_PERMITTED)
         }
 
         @Test func alwaysAuthenticateTakesThePINForEachUse() throws {
@@ -94,7 +114,8 @@ extension InProcess {
             try ok(client.p11.C_SignInit(client.session, client.method(CKM_ECDSA), key))
             #expect(code { try client.login("000000", as: CKU_CONTEXT_SPECIFIC) } == CKR_PIN_INCORRECT)
             try client.login(as: CKU_CONTEXT_SPECIFIC)
-            #expect(try client.output { client.p11.C_Sign(client.session, client.pointer([1]), 1, $0, &$1) }.count == 64)
+            #expect(
+                try client.output { client.p11.C_Sign(client.session, client.pointer([1]), 1, $0, &$1) }.count == 64)
             #expect(code { try client.sign(with: key) } == CKR_USER_NOT_LOGGED_IN)
             #expect(client.set(key, [CKA_ALWAYS_AUTHENTICATE: false]) == CKR_ATTRIBUTE_READ_ONLY)
 
@@ -106,7 +127,8 @@ extension InProcess {
 
         @Test(arguments: builtBackends) func threadsShareAKeyAcrossLogouts(backend: Backend) throws {
             let client = try Client(Sandbox(backend))
-            let publicKey = try PublicKey(algorithm: .p256, rawRepresentation: client.point(client.generatePair().publicKey))
+            let publicKey = try PublicKey(
+                algorithm: .p256, rawRepresentation: client.point(client.generatePair().publicKey))
             let workers = (0..<8).map { _ in
                 Background {
                     var made = 0
@@ -116,7 +138,9 @@ extension InProcess {
                             let signature = try client.sign(digest, with: client.privateKey(on: session), on: session)
                             guard try publicKey.isValidSignature(signature, digest: digest) else { return false }
                             made += 1
-                        } catch let error as ReturnCode where [CKR_USER_NOT_LOGGED_IN, CKR_KEY_HANDLE_INVALID].contains(error.value) {
+                        } catch let error as ReturnCode
+                            where [CKR_USER_NOT_LOGGED_IN, CKR_KEY_HANDLE_INVALID].contains(error.value)
+                        {
                             Host.sleep(seconds: 0.005)
                         }
                         try ok(client.p11.C_CloseSession(session))
@@ -138,9 +162,13 @@ extension InProcess {
             let keys = try client.find([CKA_CLASS: CKO_PRIVATE_KEY]) + [client.generatePair(stored: false).key]
             #expect(keys.map { key in code { try client.sign(with: key) } } == [CKR_OK, CKR_OK, CKR_OK])
             try client.box.shell("enclavectl delete key --yes --pin-file pin")
-            #expect(keys.map { key in code { try client.sign(with: key) } } == [CKR_KEY_HANDLE_INVALID, CKR_OK, CKR_OK])
+            #expect(
+                keys.map { key in code { try client.sign(with: key) } } == [CKR_KEY_HANDLE_INVALID, CKR_OK, CKR_OK])
             try client.box.shell("cp store/tokens.db old; enclavectl wipe --yes; cp old store/tokens.db")
-            #expect(keys.dropFirst().map { key in code { try client.sign(with: key) } } == [CKR_DEVICE_ERROR, CKR_DEVICE_ERROR])
+            #expect(
+                keys.dropFirst().map { key in code { try client.sign(with: key) } } == [
+                    CKR_DEVICE_ERROR, CKR_DEVICE_ERROR,
+                ])
             try client.box.shell("enclavectl wipe --yes")
             #expect(code { try client.sign(with: keys[1]) } == CKR_DEVICE_REMOVED)
         }

@@ -5,7 +5,9 @@ private func text<Field>(_ field: Field) -> String { withUnsafeBytes(of: field) 
 
 extension Client {
     fileprivate func initToken(slot: CK_SLOT_ID, _ label: String, pin: String = Sandbox.soPIN) -> CK_RV {
-        p11.C_InitToken(slot, pointer(bytes(pin)), bytes(pin).length, pointer(Bytes((bytes(label) + Bytes(repeating: 0x20, count: 32)).prefix(32))))
+        p11.C_InitToken(
+            slot, pointer(bytes(pin)), bytes(pin).length,
+            pointer(Bytes((bytes(label) + Bytes(repeating: 0x20, count: 32)).prefix(32))))
     }
 
     fileprivate func setUserPIN(_ pin: String) throws {
@@ -32,7 +34,10 @@ extension InProcess {
             #expect(try client.slots() == [0, 1, 2] && text(client.tokenInfo().label) == long)
             #expect(try text(client.tokenInfo(slot: 1).label) == "a" + String(repeating: " ", count: 31))
             #expect(try text(client.tokenInfo().model) == "software        ")
-            #expect([client.initToken(slot: 2, "a"), client.initToken(slot: 3, "b")] == [CKR_FUNCTION_FAILED, CKR_SLOT_ID_INVALID])
+            #expect(
+                [client.initToken(slot: 2, "a"), client.initToken(slot: 3, "b")] == [
+                    CKR_FUNCTION_FAILED, CKR_SLOT_ID_INVALID,
+                ])
             #expect(try client.box.shell("find store -type d ! -perm 700 -o -type f ! -perm 600").text == "")
         }
 
@@ -57,18 +62,25 @@ extension InProcess {
             try box.relaxTPMLockout()
             try box.makeKey()
             let client = try Client(box, logIn: false)
-            let warnings = { try client.tokenInfo().flags & (CKF_USER_PIN_COUNT_LOW | CKF_USER_PIN_FINAL_TRY | CKF_USER_PIN_LOCKED) }
+            let warnings = {
+                try client.tokenInfo().flags & (CKF_USER_PIN_COUNT_LOW | CKF_USER_PIN_FINAL_TRY | CKF_USER_PIN_LOCKED)
+            }
             #expect(try code { try client.login("wrong") } == CKR_PIN_INCORRECT && warnings() == CKF_USER_PIN_COUNT_LOW)
             try client.login()
             try ok(client.p11.C_Logout(client.session))
             #expect(try warnings() == 0)
             for _ in 1...9 { #expect(code { try client.login("wrong") } == CKR_PIN_INCORRECT) }
             #expect(try warnings() == CKF_USER_PIN_COUNT_LOW | CKF_USER_PIN_FINAL_TRY)
-            #expect([code { try client.login("x") }, code { try client.login() }] == [CKR_PIN_INCORRECT, CKR_PIN_LOCKED])
+            #expect(
+                [code { try client.login("x") }, code { try client.login() }] == [CKR_PIN_INCORRECT, CKR_PIN_LOCKED])
             #expect(try warnings() == CKF_USER_PIN_COUNT_LOW | CKF_USER_PIN_LOCKED)
             try client.setUserPIN("fresh")
-            try ok(client.p11.C_SetPIN(client.session, client.pointer(bytes("fresh")), 5, client.pointer(bytes("newer")), 5))
-            #expect(try warnings() == 0 && box.trySigning(pin: "newer") == nil && box.trySigning(pin: "fresh") == .pinIncorrect)
+            try ok(
+                client.p11.C_SetPIN(
+                    client.session, client.pointer(bytes("fresh")), 5, client.pointer(bytes("newer")), 5))
+            #expect(
+                try warnings() == 0 && box.trySigning(pin: "newer") == nil
+                    && box.trySigning(pin: "fresh") == .pinIncorrect)
         }
 
         @Test func aTokenWithNoPINNeedsNoLogin() throws {
@@ -87,7 +99,9 @@ extension InProcess {
             let client = try Client(Sandbox(backend), logIn: false)
             var (slot, info) = (CK_SLOT_INFO(), CK_MECHANISM_INFO())
             try ok(client.p11.C_GetSlotInfo(0, &slot))
-            let hardware = try client.mechanisms().filter { client.p11.C_GetMechanismInfo(0, $0, &info) != CKR_OK || info.flags & CKF_HW != 0 }
+            let hardware = try client.mechanisms().filter {
+                client.p11.C_GetMechanismInfo(0, $0, &info) != CKR_OK || info.flags & CKF_HW != 0
+            }
             let names = Mechanism.all.filter { hardware.contains($0.type) }.map { "\($0.name)" }
             #expect(names.count == (backend == .tpm ? 9 : 0) && names.allSatisfy { $0.hasPrefix("CKM_EC") })
             #expect((slot.flags & CKF_HW_SLOT != 0) == (backend == .tpm))
@@ -98,12 +112,17 @@ extension InProcess {
             var (list, count) = ([ENCLAVE_INTERFACE](repeating: .init(), count: 4), CK_ULONG(4))
             try ok(client.v30.C_GetInterfaceList(&list, &count))
             #expect(count == 3)
-            for (entry, (major, minor, functions)) in zip(list, [(3, 2, 104), (3, 0, 92), (2, 40, 68)] as [(UInt8, UInt8, Int)]) {
+            for (entry, (major, minor, functions)) in zip(
+                list, [(3, 2, 104), (3, 0, 92), (2, 40, 68)] as [(UInt8, UInt8, Int)])
+            {
                 var (info, version) = (CK_INFO(), CK_VERSION(major: major, minor: minor))
                 let table = entry.pFunctionList.load(as: CK_FUNCTION_LIST.self)
                 try ok(table.C_GetInfo(&info))
-                #expect([table.version.major, table.version.minor, info.cryptokiVersion.major, info.cryptokiVersion.minor] == [major, minor, major, minor])
-                #expect((1...functions).allSatisfy { entry.pFunctionList.load(fromByteOffset: 8 * $0, as: UInt.self) != 0 })
+                #expect(
+                    [table.version.major, table.version.minor, info.cryptokiVersion.major, info.cryptokiVersion.minor]
+                        == [major, minor, major, minor])
+                #expect(
+                    (1...functions).allSatisfy { entry.pFunctionList.load(fromByteOffset: 8 * $0, as: UInt.self) != 0 })
                 var found: UnsafeMutablePointer<ENCLAVE_INTERFACE>?
                 try ok(client.v30.C_GetInterface(client.pointer(bytes("PKCS 11\0")), &version, &found, 0))
                 #expect(found?.pointee.pFunctionList == entry.pFunctionList)
@@ -121,7 +140,10 @@ extension InProcess {
             #expect(try !Paths.exists(box.path("log")))
             try ok(client.p11.C_Logout(client.session))
             _ = code { try client.login("secret guess") }
-            #expect(try box.read("log").text == "enclave-pkcs11[\(getpid())]: C_Login returned 0xa0: (pin-incorrect) The PIN is incorrect. 9 tries are left.\n")
+            #expect(
+                try box.read("log").text
+                    == "enclave-pkcs11[\(getpid())]: C_Login returned 0xa0: (pin-incorrect) The PIN is incorrect. 9 tries are left.\n"
+            )
         }
 
         @Test func randomBytesFillTheBuffer() throws {

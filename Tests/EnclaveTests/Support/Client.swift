@@ -38,13 +38,17 @@ final class Client: @unchecked Sendable {
     /// Initialises the module, and opens no session.
     init(bare box: Sandbox) throws {
         self.box = box
-        for name in ["HOME", "BACKEND", "TCTI", "LOG"].map({ "ENCLAVE_PKCS11_\($0)" }) + ["SSH_ASKPASS", "DBUS_SYSTEM_BUS_ADDRESS"] {
+        for name in ["HOME", "BACKEND", "TCTI", "LOG"].map({ "ENCLAVE_PKCS11_\($0)" }) + [
+            "SSH_ASKPASS", "DBUS_SYSTEM_BUS_ADDRESS",
+        ] {
             setenv(name, box.environment[name] ?? "", 1)
         }
         library = try #require(dlopen(Project.module, RTLD_NOW), "run make first")
-        typealias GetInterface = @convention(c) (
-            UnsafeRawPointer?, UnsafeRawPointer?, UnsafeMutablePointer<UnsafeMutablePointer<ENCLAVE_INTERFACE>?>, CK_FLAGS
-        ) -> CK_RV
+        typealias GetInterface =
+            @convention(c) (
+                UnsafeRawPointer?, UnsafeRawPointer?, UnsafeMutablePointer<UnsafeMutablePointer<ENCLAVE_INTERFACE>?>,
+                CK_FLAGS
+            ) -> CK_RV
         var interface: UnsafeMutablePointer<ENCLAVE_INTERFACE>?
         try ok(unsafeBitCast(dlsym(library, "C_GetInterface"), to: GetInterface.self)(nil, nil, &interface, 0))
         v32 = try #require(interface).pointee.pFunctionList.load(as: ENCLAVE_FUNCTION_LIST_3_2.self)
@@ -101,30 +105,43 @@ final class Client: @unchecked Sendable {
 
     typealias Method = UnsafeMutablePointer<CK_MECHANISM>
 
-    func method(_ type: CK_MECHANISM_TYPE) -> Method { pointer([CK_MECHANISM(mechanism: type, pParameter: nil, ulParameterLen: 0)]) }
-
-    func method<Parameter>(_ type: CK_MECHANISM_TYPE, _ parameter: Parameter) -> Method {
-        pointer([CK_MECHANISM(mechanism: type, pParameter: pointer([parameter]), ulParameterLen: CK_ULONG(MemoryLayout<Parameter>.size))])
+    func method(_ type: CK_MECHANISM_TYPE) -> Method {
+        pointer([CK_MECHANISM(mechanism: type, pParameter: nil, ulParameterLen: 0)])
     }
 
-    func ecdh(_ point: Bytes, kdf: CK_ULONG = CKD_NULL, shared: Bytes = [], type: CK_MECHANISM_TYPE = CKM_ECDH1_DERIVE) -> Method {
+    func method<Parameter>(_ type: CK_MECHANISM_TYPE, _ parameter: Parameter) -> Method {
+        pointer([
+            CK_MECHANISM(
+                mechanism: type, pParameter: pointer([parameter]),
+                ulParameterLen: CK_ULONG(MemoryLayout<Parameter>.size))
+        ])
+    }
+
+    func ecdh(_ point: Bytes, kdf: CK_ULONG = CKD_NULL, shared: Bytes = [], type: CK_MECHANISM_TYPE = CKM_ECDH1_DERIVE)
+        -> Method
+    {
         method(
             type,
             CK_ECDH1_DERIVE_PARAMS(
-                kdf: kdf, ulSharedDataLen: shared.length, pSharedData: pointer(shared), ulPublicDataLen: point.length, pPublicData: pointer(point)))
+                kdf: kdf, ulSharedDataLen: shared.length, pSharedData: pointer(shared), ulPublicDataLen: point.length,
+                pPublicData: pointer(point)))
     }
 
     func gcm(_ nonce: Bytes, extra: Bytes = [], tagBits: CK_ULONG = 128) -> Method {
         method(
             CKM_AES_GCM,
-            CK_GCM_PARAMS(pIv: pointer(nonce), ulIvLen: nonce.length, ulIvBits: 0, pAAD: pointer(extra), ulAADLen: extra.length, ulTagBits: tagBits))
+            CK_GCM_PARAMS(
+                pIv: pointer(nonce), ulIvLen: nonce.length, ulIvBits: 0, pAAD: pointer(extra), ulAADLen: extra.length,
+                ulTagBits: tagBits))
     }
 
     func open(slot: CK_SLOT_ID = 0, readWrite: Bool = true) throws -> CK_SESSION_HANDLE {
         try made { p11.C_OpenSession(slot, CKF_SERIAL_SESSION | (readWrite ? CKF_RW_SESSION : 0), nil, nil, &$0) }
     }
 
-    func login(_ pin: String = Sandbox.pin, as user: CK_USER_TYPE = CKU_USER, on session: CK_SESSION_HANDLE? = nil) throws {
+    func login(_ pin: String = Sandbox.pin, as user: CK_USER_TYPE = CKU_USER, on session: CK_SESSION_HANDLE? = nil)
+        throws
+    {
         try ok(p11.C_Login(session ?? self.session, user, pointer(bytes(pin)), bytes(pin).length))
     }
 
@@ -135,7 +152,8 @@ final class Client: @unchecked Sendable {
     }
 
     /// Asks for the length, and then for the result.
-    func output<Element: Numeric>(_ call: (UnsafeMutablePointer<Element>?, inout CK_ULONG) -> CK_RV) throws -> [Element] {
+    func output<Element: Numeric>(_ call: (UnsafeMutablePointer<Element>?, inout CK_ULONG) -> CK_RV) throws -> [Element]
+    {
         var length = try made { call(nil, &$0) }
         let room = pointer([Element](repeating: 0, count: Int(length)))
         try ok(call(room, &length))
@@ -151,16 +169,22 @@ final class Client: @unchecked Sendable {
     func mechanisms() throws -> [CK_MECHANISM_TYPE] { try output { p11.C_GetMechanismList(0, $0, &$1) } }
 
     func generatePair(
-        _ key: Attributes = [CKA_DERIVE: true], public half: Attributes = [CKA_EC_PARAMS: p256Parameters], stored: Bool = true,
+        _ key: Attributes = [CKA_DERIVE: true], public half: Attributes = [CKA_EC_PARAMS: p256Parameters],
+        stored: Bool = true,
         type: CK_MECHANISM_TYPE = CKM_EC_KEY_PAIR_GEN
     ) throws -> (publicKey: CK_OBJECT_HANDLE, key: CK_OBJECT_HANDLE) {
         let (first, second) = (template([CKA_TOKEN: stored], half), template([CKA_TOKEN: stored], key))
         var publicKey: CK_OBJECT_HANDLE = 0
-        let key = try made { p11.C_GenerateKeyPair(session, method(type), first.start, first.count, second.start, second.count, &publicKey, &$0) }
+        let key = try made {
+            p11.C_GenerateKeyPair(
+                session, method(type), first.start, first.count, second.start, second.count, &publicKey, &$0)
+        }
         return (publicKey, key)
     }
 
-    func create(_ attributes: Attributes, _ more: Attributes = [:], on session: CK_SESSION_HANDLE? = nil) throws -> CK_OBJECT_HANDLE {
+    func create(_ attributes: Attributes, _ more: Attributes = [:], on session: CK_SESSION_HANDLE? = nil) throws
+        -> CK_OBJECT_HANDLE
+    {
         let (start, count) = template(attributes, more)
         return try made { p11.C_CreateObject(session ?? self.session, start, count, &$0) }
     }
@@ -179,7 +203,9 @@ final class Client: @unchecked Sendable {
         return p11.C_SetAttributeValue(session, object, start, count)
     }
 
-    func get(_ object: CK_OBJECT_HANDLE, _ type: CK_ATTRIBUTE_TYPE, on session: CK_SESSION_HANDLE? = nil) throws -> Bytes {
+    func get(_ object: CK_OBJECT_HANDLE, _ type: CK_ATTRIBUTE_TYPE, on session: CK_SESSION_HANDLE? = nil) throws
+        -> Bytes
+    {
         try output { room, length in
             var request = CK_ATTRIBUTE(type: type, pValue: room, ulValueLen: length)
             defer { length = request.ulValueLen }
@@ -189,25 +215,35 @@ final class Client: @unchecked Sendable {
 
     func point(_ object: CK_OBJECT_HANDLE) throws -> Bytes { Bytes(try get(object, CKA_EC_POINT).dropFirst(2)) }
 
-    func expect(_ object: CK_OBJECT_HANDLE, has attributes: Attributes, at location: SourceLocation = #_sourceLocation) throws {
-        for (type, value) in attributes { #expect(try get(object, type) == Self.encode(value), "attribute \(type)", sourceLocation: location) }
+    func expect(_ object: CK_OBJECT_HANDLE, has attributes: Attributes, at location: SourceLocation = #_sourceLocation)
+        throws
+    {
+        for (type, value) in attributes {
+            #expect(try get(object, type) == Self.encode(value), "attribute \(type)", sourceLocation: location)
+        }
     }
 
     func find(_ attributes: Attributes = [:], on session: CK_SESSION_HANDLE? = nil) throws -> [CK_OBJECT_HANDLE] {
         let (session, (start, count)) = (session ?? self.session, template(attributes))
         try ok(p11.C_FindObjectsInit(session, start, count))
         var (all, batch) = ([CK_OBJECT_HANDLE](), [CK_OBJECT_HANDLE](repeating: 0, count: 3))
-        while case let found = try made({ p11.C_FindObjects(session, &batch, 3, &$0) }), found > 0 { all += batch.prefix(Int(found)) }
+        while case let found = try made({ p11.C_FindObjects(session, &batch, 3, &$0) }), found > 0 {
+            all += batch.prefix(Int(found))
+        }
         try ok(p11.C_FindObjectsFinal(session))
         return all
     }
 
     func privateKey(on session: CK_SESSION_HANDLE? = nil) throws -> CK_OBJECT_HANDLE {
-        guard let key = try find([CKA_CLASS: CKO_PRIVATE_KEY], on: session).first else { throw ReturnCode(value: CKR_KEY_HANDLE_INVALID) }
+        guard let key = try find([CKA_CLASS: CKO_PRIVATE_KEY], on: session).first else {
+            throw ReturnCode(value: CKR_KEY_HANDLE_INVALID)
+        }
         return key
     }
 
-    func sign(_ data: Bytes = [1], with key: CK_OBJECT_HANDLE, _ method: Method? = nil, on session: CK_SESSION_HANDLE? = nil) throws -> Bytes {
+    func sign(
+        _ data: Bytes = [1], with key: CK_OBJECT_HANDLE, _ method: Method? = nil, on session: CK_SESSION_HANDLE? = nil
+    ) throws -> Bytes {
         let session = session ?? self.session
         try ok(p11.C_SignInit(session, method ?? self.method(CKM_ECDSA), key))
         return try output { p11.C_Sign(session, pointer(data), data.length, $0, &$1) }
@@ -215,10 +251,13 @@ final class Client: @unchecked Sendable {
 
     func verify(_ signature: Bytes, of data: Bytes, with key: CK_OBJECT_HANDLE, _ method: Method) -> CK_RV {
         let started = p11.C_VerifyInit(session, method, key)
-        return started != CKR_OK ? started : p11.C_Verify(session, pointer(data), data.length, pointer(signature), signature.length)
+        return started != CKR_OK
+            ? started : p11.C_Verify(session, pointer(data), data.length, pointer(signature), signature.length)
     }
 
-    func derive(_ method: Method, from base: CK_OBJECT_HANDLE, _ attributes: Attributes = [CKA_EXTRACTABLE: true]) throws -> CK_OBJECT_HANDLE {
+    func derive(_ method: Method, from base: CK_OBJECT_HANDLE, _ attributes: Attributes = [CKA_EXTRACTABLE: true])
+        throws -> CK_OBJECT_HANDLE
+    {
         let (start, count) = template(attributes)
         return try made { p11.C_DeriveKey(session, method, base, start, count, &$0) }
     }

@@ -28,23 +28,35 @@ extension Sandbox {
     }
 
     /// swtpm locks out after three wrong PINs, long before our own counter does.
-    func relaxTPMLockout() throws { if backend == .tpm { try shell("tpm2_dictionarylockout -s -n 1000 -t 1000 -l 1000") } }
+    func relaxTPMLockout() throws {
+        if backend == .tpm { try shell("tpm2_dictionarylockout -s -n 1000 -t 1000 -l 1000") }
+    }
 
-    var loadedTPMHandles: String { get throws { try shell("tpm2_getcap handles-transient; tpm2_getcap handles-loaded-session").text } }
+    var loadedTPMHandles: String {
+        get throws { try shell("tpm2_getcap handles-transient; tpm2_getcap handles-loaded-session").text }
+    }
 
     /// Puts tpm2-abrmd, on a bus of its own, in front of swtpm. With the TPM's slots limited as /dev/tpmrm0 limits them.
     @discardableResult
     func startResourceManager() throws -> Child {
-        if environment["DBUS_SESSION_BUS_ADDRESS"] == nil { environment["DBUS_SESSION_BUS_ADDRESS"] = try startBus("session-bus") }
+        if environment["DBUS_SESSION_BUS_ADDRESS"] == nil {
+            environment["DBUS_SESSION_BUS_ADDRESS"] = try startBus("session-bus")
+        }
         let tcti = "tabrmd:bus_type=session"
         (environment["ENCLAVE_PKCS11_TCTI"], environment["TPM2TOOLS_TCTI"]) = (tcti, tcti)
-        let command = ["tpm2-abrmd", "--session", "--allow-root", "--max-transients=3", "--max-sessions=3", "--tcti=swtpm:path=\(path("tpm"))"]
+        let command = [
+            "tpm2-abrmd", "--session", "--allow-root", "--max-transients=3", "--max-sessions=3",
+            "--tcti=swtpm:path=\(path("tpm"))",
+        ]
         return try serve(command) { try attempt(["tpm2_getrandom", "--hex", "1"]).status == 0 }
     }
 
     fileprivate func startBus(_ name: String) throws -> String {
         let rules = ["user", "own", "send_destination", "receive_sender"].map { "<allow \($0)=\"*\"/>" }.joined()
-        try write("\(name).conf", "<busconfig><listen>unix:path=\(path(name))</listen><policy context=\"default\">\(rules)</policy></busconfig>")
+        try write(
+            "\(name).conf",
+            "<busconfig><listen>unix:path=\(path(name))</listen><policy context=\"default\">\(rules)</policy></busconfig>"
+        )
         try serve(["dbus-daemon", "--nofork", "--config-file=\(name).conf"]) { try Paths.exists(path(name)) }
         return "unix:path=\(path(name))"
     }
@@ -57,7 +69,9 @@ final class Fingerprints {
     init(_ box: Sandbox) throws {
         self.box = box
         _ = try box.startBus("system-bus")
-        try box.serve(["/usr/bin/python3", "-m", "dbusmock", "--system", "-t", "polkitd"]) { (try? setPermitted(true)) != nil }
+        try box.serve(["/usr/bin/python3", "-m", "dbusmock", "--system", "-t", "polkitd"]) {
+            (try? setPermitted(true)) != nil
+        }
         try Paths.makeFolder(box.path("prints"))
         let variables = ["FP_VIRTUAL_DEVICE=\(box.path("reader"))", "STATE_DIRECTORY=\(box.path("prints"))"]
         try box.serve(["env"] + variables + ["/usr/libexec/fprintd", "--no-timeout"]) {
@@ -67,23 +81,26 @@ final class Fingerprints {
 
     func setPermitted(_ isPermitted: Bool) throws {
         let call = "org.freedesktop.DBus.Mock.AllowUnknown boolean:\(isPermitted)"
-        let outcome = try box.attempt("dbus-send --system --print-reply --dest=org.freedesktop.PolicyKit1 /org/freedesktop/PolicyKit1/Authority \(call)")
+        let outcome = try box.attempt(
+            "dbus-send --system --print-reply --dest=org.freedesktop.PolicyKit1 /org/freedesktop/PolicyKit1/Authority \(call)"
+        )
         if outcome.status != 0 { throw CancellationError() }
     }
 
+    /// The virtual reader checks only one of the enrolled fingers, so all get the same print.
     func enrol(_ finger: String) throws {
-        _ = try touching(finger) { try box.run(["fprintd-enroll", "-f", finger]) }
+        _ = try touching { try box.run(["fprintd-enroll", "-f", finger]) }
     }
 
     func remove(_ finger: String) throws { try box.shell("fprintd-delete $(id -un) -f \(finger)") }
 
     /// Keeps a finger on the reader, one touch for each scan that fprintd is waiting for, while the body runs.
-    func touching<Value>(_ finger: String, _ body: () throws -> Value) throws -> Value {
+    func touching<Value>(with print: String = "own", _ body: () throws -> Value) throws -> Value {
         let script = """
             while :; do
               busctl --system get-property net.reactivated.Fprint /net/reactivated/Fprint/Device/0 \
                 net.reactivated.Fprint.Device finger-needed | grep -q true || continue
-              python3 -Sc 'import socket; s = socket.socket(socket.AF_UNIX); s.connect("reader"); s.send(b"SCAN \(finger)")'
+              python3 -Sc 'import socket; s = socket.socket(socket.AF_UNIX); s.connect("reader"); s.send(b"SCAN \(print)")'
               sleep 0.05
             done
             """

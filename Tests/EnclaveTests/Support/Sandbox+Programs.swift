@@ -11,10 +11,14 @@ struct Outcome {
     var text: String { output.text.trimmingCharacters(in: .newlines) }
 
     /// Parsed by Foundation, not by our own parser.
-    func json() throws -> [String: Any] { try #require(try JSONSerialization.jsonObject(with: Data(output)) as? [String: Any]) }
+    func json() throws -> [String: Any] {
+        try #require(try JSONSerialization.jsonObject(with: Data(output)) as? [String: Any])
+    }
 
     func expectFailure(_ words: String, status expected: Int32 = 1, at location: SourceLocation = #_sourceLocation) {
-        #expect(status == expected && output.isEmpty && errors.contains(words), "\(status): \(errors)", sourceLocation: location)
+        #expect(
+            status == expected && output.isEmpty && errors.contains(words), "\(status): \(errors)",
+            sourceLocation: location)
     }
 }
 
@@ -67,13 +71,17 @@ final class Child {
 }
 
 extension Sandbox {
-    func attempt(_ command: [String], input: Bytes = []) throws -> Outcome { try Child(command, in: self, input: input).wait() }
+    func attempt(_ command: [String], input: Bytes = []) throws -> Outcome {
+        try Child(command, in: self, input: input).wait()
+    }
 
     /// The command must succeed.
     @discardableResult
     func run(_ command: [String], input: Bytes = [], at location: SourceLocation = #_sourceLocation) throws -> Outcome {
         let outcome = try attempt(command, input: input)
-        try #require(outcome.status == 0, "\(command.prefix(4)): \(outcome.output.suffix(2000).text)\(outcome.errors)", sourceLocation: location)
+        try #require(
+            outcome.status == 0, "\(command.prefix(4)): \(outcome.output.suffix(2000).text)\(outcome.errors)",
+            sourceLocation: location)
         return outcome
     }
 
@@ -82,7 +90,9 @@ extension Sandbox {
         try run(["bash", "-ec", "set -o pipefail; \(script)"], input: input, at: location)
     }
 
-    func attempt(_ script: String, input: Bytes = []) throws -> Outcome { try attempt(["bash", "-c", script], input: input) }
+    func attempt(_ script: String, input: Bytes = []) throws -> Outcome {
+        try attempt(["bash", "-c", script], input: input)
+    }
 
     /// Edits the database behind the product's back.
     @discardableResult
@@ -121,18 +131,24 @@ extension Sandbox {
     /// Tests/Programs/host.c, built once.
     static let hostProgram = Result {
         let (box, program) = (try Sandbox(), "\(Project.root)/.build/test-host")
-        try box.shell("cc -O1 -Wall -Wextra -Werror $(pkg-config --cflags p11-kit-1) '\(Project.root)/Tests/Programs/host.c' -o '\(program)' -ldl -pthread")
+        try box.shell(
+            "cc -O1 -Wall -Wextra -Werror $(pkg-config --cflags p11-kit-1) '\(Project.root)/Tests/Programs/host.c' -o '\(program)' -ldl -pthread"
+        )
         return program
     }
 
     /// Runs a shell command in a pseudo-terminal, answering each prompt in turn.
     func inTerminal(_ script: String, _ dialogue: [(prompt: String, answer: String)]) throws -> Outcome {
-        try attempt(["python3", "\(Project.root)/Tests/Programs/terminal.py"] + dialogue.flatMap { [$0, $1] } + ["--", "bash", "-c", script])
+        try attempt(
+            ["python3", "\(Project.root)/Tests/Programs/terminal.py"] + dialogue.flatMap { [$0, $1] } + [
+                "--", "bash", "-c", script,
+            ])
     }
 
     /// Makes SSH_ASKPASS a script that records its prompt and then runs the body.
     func setAskpass(_ body: String) throws {
-        try writeScript("askpass", "test \"$SSH_ASKPASS_PROMPT\" = confirm || exit 0\nprintf '%s\\n' \"$1\" >>prompts\n\(body)")
+        try writeScript(
+            "askpass", "test \"$SSH_ASKPASS_PROMPT\" = confirm || exit 0\nprintf '%s\\n' \"$1\" >>prompts\n\(body)")
         environment["SSH_ASKPASS"] = path("askpass")
     }
 

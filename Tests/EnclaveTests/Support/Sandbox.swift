@@ -18,7 +18,9 @@ enum Project {
     static let variables = ProcessInfo.processInfo.environment
     /// The one that tests load into their own process.
     static let module = variables["TEST_MODULE"] ?? "\(products)/\(Host.moduleFileName)"
-    static let cache = variables["TEST_CACHE"] ?? "\(variables["XDG_CACHE_HOME"] ?? "\(variables["HOME"] ?? "")/.cache")/enclave-pkcs11"
+    static let cache =
+        variables["TEST_CACHE"]
+        ?? "\(variables["XDG_CACHE_HOME"] ?? "\(variables["HOME"] ?? "")/.cache")/enclave-pkcs11"
     static let searchPath = "\(products):\(cache)/python/bin:\(variables["PATH"] ?? ""):/usr/sbin:/sbin"
 }
 
@@ -34,7 +36,9 @@ extension Trait where Self == ConditionTrait {
 
     static var needsRoot: Self { needs("root", geteuid() == 0) }
 
-    static var needsDebianTree: Self { needs("the Debian 13 tree", access("\(Project.cache)/debian13/complete", F_OK) == 0) }
+    static var needsDebianTree: Self {
+        needs("the Debian 13 tree", access("\(Project.cache)/debian13/complete", F_OK) == 0)
+    }
 }
 
 #if os(Linux)
@@ -68,7 +72,8 @@ final class Sandbox: @unchecked Sendable {
         folder = try #require(Paths.resolved("/tmp")) + "/enclave-test-\(try Random.bytes(6).hex)"
         machineID = try Host.machineID()
         environment = [
-            "PATH": Project.searchPath, "HOME": folder, "TEST_CACHE": Project.cache, "ENCLAVE_PKCS11_HOME": "\(folder)/store",
+            "PATH": Project.searchPath, "HOME": folder, "TEST_CACHE": Project.cache,
+            "ENCLAVE_PKCS11_HOME": "\(folder)/store",
             "ENCLAVE_PKCS11_BACKEND": backend.rawValue, "DBUS_SYSTEM_BUS_ADDRESS": "unix:path=\(folder)/system-bus",
             "MODULE": "\(Project.products)/\(Host.moduleFileName)", "PIN": Self.pin, "LANG": "C.UTF-8",
         ]
@@ -91,7 +96,9 @@ final class Sandbox: @unchecked Sendable {
 
     func write(_ name: String, _ text: String) throws { try write(name, Bytes(text.utf8)) }
 
-    func write(_ name: String, _ bytes: Bytes) throws { try File(path(name), O_WRONLY | O_CREAT | O_TRUNC).write(bytes) }
+    func write(_ name: String, _ bytes: Bytes) throws {
+        try File(path(name), O_WRONLY | O_CREAT | O_TRUNC).write(bytes)
+    }
 
     func read(_ name: String) throws -> Bytes { try File(path(name), O_RDONLY).readAll(limit: 1 << 28).exposed }
 
@@ -102,19 +109,21 @@ final class Sandbox: @unchecked Sendable {
 
     /// Every file of the store, to tell whether anything changed.
     func storeContents() throws -> [String: Bytes] {
-        let names = try FileManager.default.subpathsOfDirectory(atPath: home).filter { try Paths.status("\(home)/\($0)")?.type == S_IFREG }
+        let names = try FileManager.default.subpathsOfDirectory(atPath: home).filter {
+            try Paths.status("\(home)/\($0)")?.type == S_IFREG
+        }
         return Dictionary(uniqueKeysWithValues: try names.map { ($0, try read("\(home)/\($0)")) })
     }
 
     /// A fresh view of the store, as a new process would have.
-    func keystore() throws -> Keystore {
+    func keystore() throws -> TokenStore {
         var settings = Settings(environment: environment)
         settings.machineID = { [machineID] in machineID }
         settings.promptSeconds = promptSeconds
         #if os(Linux)
         if backend == .apple { settings.appleDevice = CryptoKitDevice() }
         #endif
-        return try Keystore(settings: settings)
+        return try TokenStore(settings: settings)
     }
 
     @discardableResult
@@ -125,7 +134,8 @@ final class Sandbox: @unchecked Sendable {
     /// Makes a token with the key "key".
     @discardableResult
     func makeKey(pin: String? = Sandbox.pin, policy: Policy? = nil, reuse: Int = 0) throws -> Key {
-        try makeToken(pin: pin).login(pin: pin.map(PIN.init)).generateKey(named: "key", policy: policy, reuseSeconds: reuse)
+        try makeToken(pin: pin).login(pin: pin.map(PIN.init)).generateKey(
+            named: "key", policy: policy, reuseSeconds: reuse)
     }
 
     func login(pin: String = Sandbox.pin) throws -> Login { try keystore().token().login(pin: PIN(pin)) }
@@ -175,7 +185,9 @@ final class Background<Value>: @unchecked Sendable {
     init(_ body: @escaping () throws -> Value) {
         self.body = body
         Thread.detachNewThread { [self] in
-            let outcome = Result { try self.body?() }.flatMap { $0.map(Result.success) ?? .failure(CancellationError()) }
+            let outcome = Result { try self.body?() }.flatMap {
+                $0.map(Result.success) ?? .failure(CancellationError())
+            }
             self.body = nil
             condition.withLock {
                 result = outcome

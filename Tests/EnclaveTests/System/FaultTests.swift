@@ -1,6 +1,6 @@
 #if os(Linux)
+import Cryptoki
 import Foundation
-import Keystore
 import Testing
 
 /// strace kills the command at, or fails, each call that changes a file, in turn.
@@ -26,7 +26,10 @@ struct FaultTests {
         }
     }
 
-    private static let calls = ["write", "pwrite64", "fsync", "fdatasync", "ftruncate", "rename", "renameat", "link", "linkat", "unlink", "unlinkat", "mkdir", "mkdirat", "rmdir"]
+    private static let calls = [
+        "write", "pwrite64", "fsync", "fdatasync", "ftruncate", "rename", "renameat", "link", "linkat", "unlink",
+        "unlinkat", "mkdir", "mkdirat", "rmdir",
+    ]
 
     /// The keys, each of which must be a whole pair that signs.
     private func state(_ box: Sandbox) throws -> String {
@@ -38,15 +41,19 @@ struct FaultTests {
         var publicLabels: [String] = []
         try token.visitObjects(ObjectQuery(kind: .publicKey)) { publicLabels.append($0.label.text) }
         try #require(publicLabels == keys.map(\.name))
-        return keys.map { $0.name.prefix { $0 != "-" } }.joined(separator: " ") + (try token.hasPIN() ? " (new PIN)" : "")
+        return keys.map { $0.name.prefix { $0 != "-" } }.joined(separator: " ")
+            + (try token.hasPIN() ? " (new PIN)" : "")
     }
 
-    @Test(arguments: Change.allCases, builtBackends) func leavesTheOldStateOrTheNew(change: Change, backend: Backend) throws {
+    @Test(arguments: Change.allCases, builtBackends) func leavesTheOldStateOrTheNew(change: Change, backend: Backend)
+        throws
+    {
         let box = try Sandbox(backend)
         if change == .firstRun { try Paths.makeFolder(box.home) } else { try box.makeKey(pin: nil) }
         try box.shell("mv store original")
         func run(_ options: String) throws -> Outcome {
-            try box.attempt("rm -rf store; cp -a original store; strace -y -o trace \(options) enclavectl \(change.rawValue)")
+            try box.attempt(
+                "rm -rf store; cp -a original store; strace -y -o trace \(options) enclavectl \(change.rawValue)")
         }
         try #require(try run("-e trace=\(Self.calls.map { "?\($0)" }.joined(separator: ","))").status == 0)
         let trace = try box.read("trace").text.split(separator: "\n")
@@ -57,11 +64,17 @@ struct FaultTests {
                     let outcome = try run("-e trace=\(call) -e inject=\(call):\(fault):when=\(index + 1)")
                     let found = try state(box)
                     reached.insert(found)
-                    try #require(outcome.status == 0 ? found == change.states.last : change.states.contains(found), "\(fault) at \(line)")
-                    try #require(fault == "signal=KILL" ? outcome.status == 137 : outcome.status == 0 || outcome.errors.contains("Cannot "), "\(line): \(outcome.errors)")
+                    try #require(
+                        outcome.status == 0 ? found == change.states.last : change.states.contains(found),
+                        "\(fault) at \(line)")
+                    try #require(
+                        fault == "signal=KILL"
+                            ? outcome.status == 137 : outcome.status == 0 || outcome.errors.contains("Cannot "),
+                        "\(line): \(outcome.errors)")
                     guard found == "no token" else { continue }
                     // The next writer clears up, and leaves nothing of a wiped store.
-                    try box.shell("enclavectl generate next --no-pin; test \"$(ls store | xargs)\" = 'device tokens.db'")
+                    try box.shell(
+                        "enclavectl generate next --no-pin; test \"$(ls store | xargs)\" = 'device tokens.db'")
                     try #require(try state(box) == "next")
                 }
             }
@@ -69,7 +82,9 @@ struct FaultTests {
         #expect(reached == Set(change.states))
     }
 
-    @Test(.needsRoot, arguments: builtBackends) func aFullOrReadOnlyDiskRefusesChangesAndStillSigns(backend: Backend) throws {
+    @Test(.needsRoot, arguments: builtBackends) func aFullOrReadOnlyDiskRefusesChangesAndStillSigns(backend: Backend)
+        throws
+    {
         let box = try Sandbox(backend)
         try box.relaxTPMLockout()
         try box.makeKey()

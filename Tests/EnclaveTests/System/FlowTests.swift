@@ -1,6 +1,6 @@
 #if os(Linux)
+import Cryptoki
 import Foundation
-import Keystore
 import Testing
 
 /// The scripts in Tests/Flows and examples, which drive the real clients.
@@ -14,10 +14,14 @@ struct FlowTests {
         return try box.run(prefix + ["\(Project.root)/\(script)"]).text
     }
 
-    @Test(arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "java", "python", "ssh", "presence", "remote"], builtBackends)
+    @Test(
+        arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "java", "python", "ssh", "presence", "remote"],
+        builtBackends)
     func client(name: String, backend: Backend) throws { try run("Tests/Flows/\(name)", on: backend) }
 
-    @Test(.needsRoot, arguments: builtBackends) func nginx(backend: Backend) throws { try run("Tests/Flows/nginx", on: backend) }
+    @Test(.needsRoot, arguments: builtBackends) func nginx(backend: Backend) throws {
+        try run("Tests/Flows/nginx", on: backend)
+    }
 
     @Test(.needsDebianTree) func provider() throws { try run("Tests/Flows/provider") }
 
@@ -28,8 +32,10 @@ struct FlowTests {
     @Test(.needsRoot, .needsDebianTree) func package() throws { try run("Tests/Flows/package") }
 
     @Test(arguments: [
-        ("transaction-approval", "transferred 20"), ("mutual-tls", "unknown ca"), ("ssh", "Logged in with a certificate"),
-        ("derive-and-encrypt", "Bob reads: Meet at noon\nThe AES key cannot be read"), ("swift-package", "Signature valid: true\nOpened: Hello"),
+        ("transaction-approval", "transferred 20"), ("mutual-tls", "unknown ca"),
+        ("ssh", "Logged in with a certificate"),
+        ("derive-and-encrypt", "Bob reads: Meet at noon\nThe AES key cannot be read"),
+        ("swift-package", "Signature valid: true\nOpened: Hello"),
     ])
     func example(name: String, ending: String) throws { #expect(try run("examples/\(name)/run").contains(ending)) }
 
@@ -38,7 +44,9 @@ struct FlowTests {
         let symbols = try box.shell("nm -D --defined-only $MODULE | cut -d ' ' -f 3").text.split(separator: "\n")
         #expect(symbols.count == 74 && symbols.allSatisfy { $0.hasPrefix("C_") })
         let needed = try box.shell("readelf -d $MODULE | grep -E 'NEEDED|PATH'; ldd -r $MODULE").text
-        #expect(!["swift", "Foundation", "tss2", "systemd", "p11-kit", "PATH", "undefined"].contains(where: needed.contains), "\(needed)")
+        #expect(
+            !["swift", "Foundation", "tss2", "systemd", "p11-kit", "PATH", "undefined"].contains(
+                where: needed.contains), "\(needed)")
     }
 
     @Test(.needsRoot) func aStoreCopiedToAnotherMachineIsExplained() throws {
@@ -46,10 +54,14 @@ struct FlowTests {
         try box.write("first", "\(try Random.bytes(16).hex)\n")
         try box.write("second", "\(try Random.bytes(16).hex)\n")
         let on = { (machine: String, command: String) in
-            try box.attempt(["unshare", "--mount", "sh", "-c", "mount --bind \(machine) /etc/machine-id && enclavectl \(command) --pin-file pin"])
+            try box.attempt([
+                "unshare", "--mount", "sh", "-c",
+                "mount --bind \(machine) /etc/machine-id && enclavectl \(command) --pin-file pin",
+            ])
         }
         #expect(try on("first", "generate key").status == 0)
-        try on("second", "sign key pin").expectFailure("made on another device, so its keys cannot be used here. To start again, run `enclavectl init --replace`")
+        try on("second", "sign key pin").expectFailure(
+            "made on another device, so its keys cannot be used here. To start again, run `enclavectl init --replace`")
         #expect(try on("second", "list --check").text.contains("foreign: "))
         #expect(try on("second", "init --replace").status == 0 && on("second", "generate key").status == 0)
         try box.shell("mv store/set-aside/* old; rm -r store; mv old store")

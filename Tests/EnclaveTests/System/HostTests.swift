@@ -1,4 +1,5 @@
 #if os(Linux)
+import Cryptoki
 import Foundation
 import Testing
 
@@ -6,7 +7,9 @@ import Testing
 
 /// The scenarios of Tests/Programs/host.c, and the use of memory.
 struct HostTests {
-    @Test(arguments: ["forks", "exit", "reload", "processes"], builtBackends) func aRoughHost(scenario: String, backend: Backend) throws {
+    @Test(arguments: ["forks", "exit", "reload", "processes"], builtBackends) func aRoughHost(
+        scenario: String, backend: Backend
+    ) throws {
         let box = try Sandbox(backend)
         try box.makeKey()
         let outcome = try box.run([Sandbox.hostProgram.get(), scenario])
@@ -30,8 +33,13 @@ struct HostTests {
         try box.run([Sandbox.hostProgram.get(), "limits"])
         try box.shell("truncate -s 1G large")
         let capped = { (command: String) in try box.attempt("ulimit -d 65536; enclavectl --pin-file pin \(command)") }
-        for command in ["seal --to key.pem large", "open key large"] { try capped(command).expectFailure("limit of 256 MiB") }
-        for command in ["certificate key large", "verify --key /dev/zero --signature pin pin", "verify --key key.pem --signature large pin"] {
+        for command in ["seal --to key.pem large", "open key large"] {
+            try capped(command).expectFailure("limit of 256 MiB")
+        }
+        for command in [
+            "certificate key large", "verify --key /dev/zero --signature pin pin",
+            "verify --key key.pem --signature large pin",
+        ] {
             try capped(command).expectFailure("limit of 1 MiB")
         }
         try capped("seal --to key.pem /dev/zero").expectFailure("Free some memory")
@@ -50,8 +58,13 @@ struct HostTests {
         let box = try Sandbox()
         try box.makeKey()
         box.environment["SIGNATURES"] = "100"
-        let calls = try box.shell("strace -o trace \(Sandbox.hostProgram.get()) signatures; sed -n '/first signature/,/last signature/s/(.*//p' trace").text
-        #expect(Set(calls.split(separator: "\n")).intersection(["openat", "flock", "fcntl", "read", "pread64"]) == ["pread64"])
+        let calls = try box.shell(
+            "strace -o trace \(Sandbox.hostProgram.get()) signatures; sed -n '/first signature/,/last signature/s/(.*//p' trace"
+        ).text
+        #expect(
+            Set(calls.split(separator: "\n")).intersection(["openat", "flock", "fcntl", "read", "pread64"]) == [
+                "pread64"
+            ])
     }
 
     @Test(arguments: builtBackends) func noSecretOutlivesTheLogout(backend: Backend) throws {
@@ -62,14 +75,19 @@ struct HostTests {
         let tokenSecret = try box.login(pin: pin).tokenSecret().bytes.exposed
         var secrets = ["PIN": bytes(pin), "token secret": tokenSecret]
         if backend == .software {
-            let reader = ["python3", "\(Project.root)/Tests/Programs/read_store.py", box.home, pin, "key", box.machineID?.hex ?? ""]
+            let reader = [
+                "python3", "\(Project.root)/Tests/Programs/read_store.py", box.home, pin, "key",
+                box.machineID?.hex ?? "",
+            ]
             let read = try box.run(reader).text.split(separator: " ").map(unhex)
             #expect(read[0] == tokenSecret)
             // libcrypto holds a number with its least significant byte first.
             secrets.merge(["scalar": read[1], "scalar in use": read[1].reversed()]) { $1 }
         }
         func found(in haystacks: [Bytes]) -> Set<String> {
-            Set(secrets.filter { _, secret in haystacks.contains { memmem($0, $0.count, secret, secret.count) != nil } }.keys)
+            Set(
+                secrets.filter { _, secret in haystacks.contains { memmem($0, $0.count, secret, secret.count) != nil } }
+                    .keys)
         }
         let host = try Child([Sandbox.hostProgram.get(), "memory"], in: box, input: bytes(pin))
         defer { host.stop() }
@@ -78,18 +96,22 @@ struct HostTests {
             try #require(waitpid(host.id, &status, WUNTRACED) == host.id && status & 0xFF == 0x7F)
             defer { kill(host.id, SIGCONT) }
             let memory = try File("/proc/\(host.id)/mem", O_RDONLY)
-            return try box.read("/proc/\(host.id)/maps").text.split(separator: "\n").filter { $0.contains(" rw") }.map { line in
+            return try box.read("/proc/\(host.id)/maps").text.split(separator: "\n").filter { $0.contains(" rw") }.map {
+                line in
                 let bounds = line.prefix { $0 != " " }.split(separator: "-").compactMap { Int($0, radix: 16) }
                 return try memory.read(upTo: bounds[1] - bounds[0], at: bounds[0])
             }
         }
         // The search must be able to find what is there.
-        #expect(try found(in: memoryAtNextStop()) == (backend == .software ? ["token secret", "scalar in use"] : ["token secret"]))
+        #expect(
+            try found(in: memoryAtNextStop())
+                == (backend == .software ? ["token secret", "scalar in use"] : ["token secret"]))
         #expect(try found(in: memoryAtNextStop()) == [])
         #expect(try found(in: box.storeContents().values + [box.read("log")]) == [])
     }
 }
 
 /// Swift's own search is too slow in a debug build, and Glibc does not import this one.
-private let memmem = unsafeBitCast(dlsym(nil, "memmem"), to: (@convention(c) (UnsafeRawPointer, Int, UnsafeRawPointer, Int) -> UnsafeRawPointer?).self)
+private let memmem = unsafeBitCast(
+    dlsym(nil, "memmem"), to: (@convention(c) (UnsafeRawPointer, Int, UnsafeRawPointer, Int) -> UnsafeRawPointer?).self)
 #endif

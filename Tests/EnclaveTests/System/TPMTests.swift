@@ -18,15 +18,24 @@ struct TPMTests {
         var secrets = [secret.bytes.exposed, try secret.ownerCredential().exposed, credential.exposed]
         for key in keys {
             _ = try login.sign([], with: key)
-            secrets += [try secret.open(key.record).prefix(32).exposed, try login.sharedSecret(with: keys[0].publicKey(), using: key)]
+            secrets += [
+                try secret.open(key.record).prefix(32).exposed,
+                try login.sharedSecret(with: keys[0].publicKey(), using: key),
+            ]
         }
+        #expect(try secrets.last == login.sharedSecret(with: keys[1].publicKey(), using: keys[0]))
         let traffic = unhex(try box.shell("grep -E '^ *([0-9A-F]{2} )+$' traffic | tr -d ' \\n'").text)
-        #expect(try traffic.contains(keys[0].publicKey().rawRepresentation[1...32]), "the search must find what is in the clear")
+        #expect(
+            try traffic.contains(keys[0].publicKey().rawRepresentation[1...32]),
+            "the search must find what is in the clear")
         #expect(secrets.allSatisfy { !traffic.contains($0) })
         // The key that the TPM seals is known only by what it opens: no 32 bytes of the traffic may be it.
         let sealedSecret = try #require(Fields.split(seal.blob)?.last)
         let candidates = traffic.indices.dropLast(34).filter { traffic[$0] == 0 && traffic[$0 + 1] == 32 }
-        #expect(try candidates.allSatisfy { try SecretBox.open(sealedSecret, key: SecretBytes(copying: traffic[($0 + 2)..<($0 + 34)])) == nil })
+        #expect(
+            try candidates.allSatisfy {
+                try SecretBox.open(sealedSecret, key: SecretBytes(copying: traffic[($0 + 2)..<($0 + 34)])) == nil
+            })
     }
 
     @Test func commandsAreCounted() throws {
@@ -77,7 +86,9 @@ struct TPMTests {
         try box.makeKey(pin: nil)
         var leftHandles = false
         for count in 1...16 {
-            _ = try box.attempt("strace -o /dev/null -e trace=connect -e inject=connect:signal=KILL:when=\(count) enclavectl sign key pin")
+            _ = try box.attempt(
+                "strace -o /dev/null -e trace=connect -e inject=connect:signal=KILL:when=\(count) enclavectl sign key pin"
+            )
             leftHandles = try leftHandles || box.loadedTPMHandles != ""
             if count.isMultiple(of: 2) { #expect(box.trySigning() == nil) }
         }
@@ -104,7 +115,8 @@ struct TPMTests {
     }
 
     @Test(arguments: [
-        ("device:/dev/absent", "There is no TPM at"), ("cmd:touch ran", "not an allowed TPM address"), ("./libevil.so", "not an allowed"),
+        ("device:/dev/absent", "There is no TPM at"), ("cmd:touch ran", "not an allowed TPM address"),
+        ("./libevil.so", "not an allowed"),
         ("device:store/tokens.db", "not an allowed"),
     ])
     func badAddresses(tcti: String, explanation: String) throws {
@@ -126,13 +138,20 @@ struct TPMTests {
         let box = try Sandbox(.tpm)
         try box.makeToken(label: "open", pin: nil).login(pin: nil).generateKey(named: "key")
         let token = try box.makeToken()
-        let attempts = ["wrong", "wrong", "wrong", "wrong", Sandbox.pin].map { pin in reason { try token.login(pin: PIN(pin)) } }
+        let attempts = ["wrong", "wrong", "wrong", "wrong", Sandbox.pin].map { pin in
+            reason { try token.login(pin: PIN(pin)) }
+        }
         #expect(attempts == [.pinIncorrect, .pinIncorrect, .pinIncorrect, .pinLocked, .pinLocked])
-        #expect(try reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked && token.pinStatus().userFailures == 3)
+        #expect(
+            try reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked
+                && token.pinStatus().userFailures == 3)
         let report = try box.attempt("enclavectl doctor").text
         #expect(report.contains("locked out for up to 1000 s") && report.contains("It has no password"))
-        try box.shell("enclavectl --token open sign key pin; tpm2_dictionarylockout -c; tpm2_changeauth -c lockout secret")
-        #expect(try reason { try token.login(pin: PIN(Sandbox.pin)) } == nil && !box.shell("enclavectl doctor").text.contains("no password"))
+        try box.shell(
+            "enclavectl --token open sign key pin; tpm2_dictionarylockout -c; tpm2_changeauth -c lockout secret")
+        #expect(
+            try reason { try token.login(pin: PIN(Sandbox.pin)) } == nil
+                && !box.shell("enclavectl doctor").text.contains("no password"))
     }
 
     @Test func anOwnerPasswordNeedsAPersistentRoot() throws {
@@ -142,7 +161,8 @@ struct TPMTests {
         try box.attempt("enclavectl sign key pin").expectFailure("owner password")
         // The recipe in docs/tpm.md.
         let page = try String(contentsOfFile: "\(Project.root)/docs/tpm.md", encoding: .utf8)
-        let recipe = try #require(page.components(separatedBy: "```").first { $0.contains("tpm2_createprimary") }).dropFirst(2)
+        let recipe = try #require(page.components(separatedBy: "```").first { $0.contains("tpm2_createprimary") })
+            .dropFirst(2)
         try box.shell("OWNER_PASSWORD=secret\n\(recipe)\ntpm2_flushcontext -t")
         #expect(box.trySigning() == nil)
         try box.shell("enclavectl wipe --yes; enclavectl generate key --no-pin; enclavectl sign key pin")
@@ -161,11 +181,15 @@ struct TPMTests {
     @Test func aKeyBoundToTheBootState() throws {
         let box = try Sandbox(.tpm)
         #expect(try box.shell("enclavectl generate key --no-pin --pcrs 0,7").errors.contains("firmware"))
-        let extend = { (register: Int) in try box.shell("tpm2_pcrextend \(register):sha256=\(Bytes(repeating: 1, count: 32).hex)") }
+        let extend = { (register: Int) in
+            try box.shell("tpm2_pcrextend \(register):sha256=\(Bytes(repeating: 1, count: 32).hex)")
+        }
         _ = try extend(8)
         #expect(box.trySigning() == nil)
         _ = try extend(7)
-        #expect(try box.trySigning() == .bootStateChanged && box.shell("enclavectl list --check").text.contains("unavailable: The key is bound"))
+        #expect(
+            try box.trySigning() == .bootStateChanged
+                && box.shell("enclavectl list --check").text.contains("unavailable: The key is bound"))
         try box.startTPM()
         #expect(box.trySigning() == nil)
         _ = try extend(0)
@@ -187,24 +211,34 @@ struct TPMTests {
                 cat swtpm-localca-rootca-cert.pem issuer.pem >chain.pem
                 """)
             try box.startTPM(state: state)
-            try box.shell("rm -r store; enclavectl generate key --no-pin --pcrs 0; enclavectl public key --format pem >\(state).pem; enclavectl attest key --nonce 0102 >\(state).json")
+            try box.shell(
+                "rm -r store; enclavectl generate key --no-pin --pcrs 0; enclavectl public key --format pem >\(state).pem; enclavectl attest key --nonce 0102 >\(state).json"
+            )
         }
         let verifier = "python3 '\(Project.root)/examples/attestation/verify.py'"
-        let challenge = { (evidence: String, key: String, nonce: String) in try box.attempt("\(verifier) challenge \(evidence) \(key) \(nonce) maker/chain.pem challenge state") }
+        let challenge = { (evidence: String, key: String, nonce: String) in
+            try box.attempt("\(verifier) challenge \(evidence) \(key) \(nonce) maker/chain.pem challenge state")
+        }
         try manufacture("unknown", by: "stranger")
         try manufacture("other", by: "maker")
         try manufacture("own", by: "maker")
 
         try #require(try challenge("own.json", "own.pem", "0102").status == 0)
-        #expect(try box.shell("\(verifier) answer state $(enclavectl attest --activate challenge)").text.contains("cannot leave it"))
+        #expect(
+            try box.shell("\(verifier) answer state $(enclavectl attest --activate challenge)").text.contains(
+                "cannot leave it"))
         try box.attempt("\(verifier) answer state 00").expectFailure("answer is wrong")
         try challenge("own.json", "own.pem", "0103").expectFailure("nonce is wrong")
         try challenge("unknown.json", "unknown.pem", "0102").expectFailure("not from this CA")
-        try box.shell("enclavectl init --label soft --backend software --no-pin; enclavectl --token soft generate key; enclavectl --token soft public key --format pem >soft.pem")
+        try box.shell(
+            "enclavectl init --label soft --backend software --no-pin; enclavectl --token soft generate key; enclavectl --token soft public key --format pem >soft.pem"
+        )
         try challenge("own.json", "soft.pem", "0102").expectFailure("about another key")
 
         // One TPM's key under another's certificate: neither TPM can answer.
-        try box.shell(#"python3 -c "import json; a, b = (json.load(open(n + '.json')) for n in ('own', 'other')); print(json.dumps(a | {'endorsement_certificate': b['endorsement_certificate']}))" >mixed.json"#)
+        try box.shell(
+            #"python3 -c "import json; a, b = (json.load(open(n + '.json')) for n in ('own', 'other')); print(json.dumps(a | {'endorsement_certificate': b['endorsement_certificate']}))" >mixed.json"#
+        )
         try #require(try challenge("mixed.json", "own.pem", "0102").status == 0)
         for state in ["own", "other"] {
             try box.startTPM(state: state)

@@ -1,6 +1,6 @@
 import Keystore
 
-let store = try Keystore()
+let store = try TokenStore()
 let token = try store.createToken(label: "example", pin: PIN("123456"), soPIN: PIN("recovery code"))
 let login = try token.login(pin: PIN("123456"))
 defer { login.logout() }

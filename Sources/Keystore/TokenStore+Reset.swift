@@ -1,11 +1,14 @@
 import Enclaves
 
-extension Keystore {
+extension TokenStore {
     /// Destroys every token and the device secret, and all that was set aside. Running processes stop at their next
     /// operation, and no copy of the database works again.
     public func wipe() throws {
-        guard try Paths.status(home, followingLinks: true) != nil else { return }
+        guard try [folder.database, folder.device, folder.wiped, folder.setAside].contains(where: Paths.exists) else {
+            return
+        }
         try store.exclusively { exclusive in
+            try folder.checkHoldsOnlyOurFiles(folder.device)
             try exclusive.release()
             if try Paths.exists(folder.device) {
                 try Paths.move(folder.device, to: folder.wiped)
@@ -37,7 +40,7 @@ extension Keystore {
             return try all.filter { token in
                 do {
                     try token.checkDevice()
-                    return false
+                    return try !token.damagedSeals().canRecover
                 } catch  where error.reason == .foreignDevice || error.reason == .storeDamaged {
                     return true
                 }
@@ -52,18 +55,26 @@ extension Keystore {
     /// - Returns: That folder, or nil if nothing was dead.
     @discardableResult
     public func setAsideDeadTokens() throws -> String? {
+        let examined = try fingerprint()
         let dead = try deadTokens()
         guard dead?.isEmpty != true else { return nil }
         return try store.exclusively { exclusive in
-            var keepsSome = false
+            guard try fingerprint() == examined else {
+                throw EnclaveError(
+                    .alreadyExists, "Another process has just replaced the store. Check `enclavectl list`.")
+            }
+            try folder.checkHoldsOnlyOurFiles(folder.device)
+            var working: [TokenRecord] = []
             if let dead {
                 try exclusive.write {
-                    keepsSome = try $0.tokens().contains { record in !dead.contains { $0.serial == record.serial } }
+                    working = try $0.tokens().filter { record in !dead.contains { $0.serial == record.serial } }
                 }
             }
             try exclusive.release()
             let aside = try copyAside()
-            if let dead, keepsSome {
+            if let dead, !working.isEmpty {
+                // Left in the copy, a working token would keep the keys that are later deleted from it.
+                try Store(home: aside.home).write { database in try working.forEach(database.delete) }
                 try exclusive.write { database in for token in dead { try database.delete(token.record) } }
             } else {
                 for path in [folder.database, folder.journal, folder.device] { try Paths.remove(path) }
@@ -71,6 +82,12 @@ extension Keystore {
             }
             return aside.home
         }
+    }
+
+    /// Differs once the store has been replaced.
+    private func fingerprint() throws -> (FileStatus.Identity?, Bytes?) {
+        let secret = try File.openIfPresent(folder.secret, O_RDONLY | O_NOFOLLOW)?.readAll(limit: Limits.fileLength)
+        return (try Paths.status(folder.database)?.identity, try secret.map { try Hash.sha256.digest(of: $0) })
     }
 
     private func copyAside() throws -> StoreFolder {

@@ -1,8 +1,7 @@
-@_exported import Enclaves
-@_exported import Formats
+import Enclaves
 
 /// The tokens in one folder. Any number of threads and processes may share it.
-public final class Keystore: @unchecked Sendable {
+public final class TokenStore: @unchecked Sendable {
     package let settings: Settings
     let store: Store
     private let lock = Lock()

@@ -1,6 +1,6 @@
 import Enclaves
 
-extension Keystore {
+extension TokenStore {
     /// What a new token is to be.
     package struct TokenPlan {
         package enum UserPIN {
@@ -20,7 +20,7 @@ extension Keystore {
         package init(label: Bytes, soPIN: PIN, userPIN: UserPIN, backend: Backend, defaultPolicy: Policy) throws {
             (self.label, self.soPIN, self.userPIN) = (label, soPIN, userPIN)
             (self.backend, self.defaultPolicy) = (backend, defaultPolicy)
-            try Keystore.checkTokenLabel(label)
+            try TokenStore.checkTokenLabel(label)
             try soPIN.checkLength()
             if case .pin(let pin) = userPIN { try pin.checkLength() }
         }
