@@ -67,6 +67,7 @@ start_sshd() {
 }
 
 # Starts an ssh-agent. The arguments are its options.
+# shellcheck disable=SC2120
 start_agent() {
   export SSH_AUTH_SOCK=$WORK/agent
   serve ssh-agent -D -a "$SSH_AUTH_SOCK" "$@" >agent.log 2>&1

@@ -47,6 +47,8 @@ extension Login {
     /// Only the module knows what a key's list of mechanisms means, so no other caller may use a key that has one.
     private func unrestricted(_ key: Key) throws -> LiveObject {
         guard key.record.mechanisms.isEmpty else {
+            // An altered record is the better explanation.
+            _ = try open(token.own(key))
             throw EnclaveError(
                 .notPermitted,
                 "The key is limited to certain mechanisms (CKA_ALLOWED_MECHANISMS). Use it through the module.")

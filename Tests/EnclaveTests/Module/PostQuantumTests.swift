@@ -100,7 +100,8 @@ struct PostQuantumModuleTests {
             openssl pkeyutl -verify -pubin -inkey key.pem -in pin -sigfile signature
             enclavectl csr key --subject CN=key | openssl req -config /dev/null -verify -noout -pubkey >request 2>&1
             grep -q "verify OK" request; grep -v "verify OK" request | cmp - key.pem
-            enclavectl rotate key | enclavectl verify-handover --key key.pem | cmp - <(enclavectl public key)
+            enclavectl rotate key | enclavectl verify-handover --key key.pem >new.pem
+            enclavectl public key | cmp - new.pem
             openssl genpkey -algorithm \(algorithm) -out peer
             openssl pkeyutl -sign -inkey peer -in pin -out signature
             enclavectl verify --key <(openssl pkey -in peer -pubout) --signature signature pin
