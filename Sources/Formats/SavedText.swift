@@ -44,7 +44,7 @@ package struct SavedText {
                 }
             }
             let text = room.prefix(length).dropFirst(room.starts(with: "\u{FEFF}".utf8) ? 3 : 0)
-            let lines = text.split { $0 == 0x0A || $0 == 0x0D || $0 == 0x1A }
+            let lines = text.split { $0 == 0x0A || $0 == 0x0D || $0 == 0x1A }.filter { !$0.allSatisfy(\.isBlank) }
             guard lines.count == 1, !text.contains(0) else { return nil }
             return try SecretBytes(copying: RawBytes(rebasing: lines[0]))
         }

@@ -76,17 +76,32 @@ public struct PublicKey: Hashable, Sendable {
     private nonisolated(unsafe) static let curve = EC_GROUP_new_by_curve_name_ex(
         Libcrypto.context, Libcrypto.properties, NID_X9_62_prime256v1)
 
+    /// Making these costs more than checking a point with them.
+    private final class Scratch {
+        let point: Owned
+        let numbers: Owned
+
+        init(_ curve: OpaquePointer) throws {
+            point = try Owned(EC_POINT_new(curve), free: EC_POINT_free)
+            numbers = try Owned(BN_CTX_new_ex(Libcrypto.context), free: BN_CTX_free)
+        }
+    }
+
+    private static let scratches = Pool<Scratch>()
+
     /// Nil unless the point is on the curve. The point at infinity and the hybrid forms are refused by their shape.
     private static func uncompressedPoint(_ encoded: Bytes) throws -> Bytes? {
         let isUncompressed = encoded.count == 65 && encoded.first == 4
         guard isUncompressed || encoded.count == 33 else { return nil }
         return try Libcrypto.call {
             let curve = try Libcrypto.require(curve, "load P-256")
-            let point = try Owned(EC_POINT_new(curve), free: EC_POINT_free)
-            guard EC_POINT_oct2point(curve, point.pointer, encoded, encoded.count, nil) == 1 else { return nil }
+            let scratch = try scratches.take() ?? Scratch(curve)
+            defer { scratches.give(scratch) }
+            let point = scratch.point.pointer
+            guard EC_POINT_oct2point(curve, point, encoded, encoded.count, scratch.numbers.pointer) == 1 else { return nil }
             if isUncompressed { return encoded }
             var full = Bytes(repeating: 0, count: 65)
-            return EC_POINT_point2oct(curve, point.pointer, POINT_CONVERSION_UNCOMPRESSED, &full, 65, nil) == 65
+            return EC_POINT_point2oct(curve, point, POINT_CONVERSION_UNCOMPRESSED, &full, 65, nil) == 65
                 ? full : nil
         }
     }

@@ -71,7 +71,7 @@ private struct Doctor {
             [
                 Finding(
                     .problem, "store",
-                    "It belongs, or partly belongs, to another account. Run `sudo chown -R \(account) \(home.shellWord)`."
+                    "It belongs, or partly belongs, to another account. Use that one, or run `sudo chown -R \(account) \(home.shellWord)`."
                 )
             ]
         }

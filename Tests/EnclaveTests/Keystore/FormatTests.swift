@@ -57,7 +57,7 @@ extension InProcess {
         }
 
         @Test(arguments: [
-            ("1234", "1234"), ("1234\n", "1234"), ("1234\r\n\r\n", "1234"), ("\u{FEFF}pé 4 \n", "pé 4 "),
+            ("1234", "1234"), ("1234\n", "1234"), ("1234\r\n \t\r\n", "1234"), ("\u{FEFF}pé 4 \n", "pé 4 "),
             ("12\n34", nil), ("\n", nil),
         ])
         func pinFiles(contents: String, expected: String?) throws {

@@ -43,7 +43,7 @@ final class Client: @unchecked Sendable {
         ] {
             setenv(name, box.environment[name] ?? "", 1)
         }
-        library = try #require(dlopen(Project.module, RTLD_NOW), "run make first")
+        library = try #require(dlopen(Project.module, RTLD_NOW), "\(String(cString: dlerror()))")
         typealias GetInterface =
             @convention(c) (
                 UnsafeRawPointer?, UnsafeRawPointer?, UnsafeMutablePointer<UnsafeMutablePointer<ENCLAVE_INTERFACE>?>,
