@@ -63,7 +63,8 @@ package final class LiveObject: @unchecked Sendable {
         }
     }
 
-    /// Ends an object that is only in memory, for operations that have already begun with it too.
+    /// Ends an object that is only in memory, for operations that have already begun with it too. A stored one is read
+    /// afresh at its next use.
     package func discard() { lock.withLock { snapshot = nil } }
 
     func record(in database: Database) throws -> ObjectRecord {

@@ -16,6 +16,8 @@ public final class Login: @unchecked Sendable {
     private let lock = Lock()
     private var secret: TokenSecret?
     private var openKeys: [Bytes: Entry] = [:]
+    /// One of `openKeys`, which spares the usual case of one busy key a look-up under the lock.
+    private var lastUsed: Entry?
     /// The PIN of the login itself, which serves the Swift interface for one use of a key that asks for it each time.
     let ownConfirmation = PINConfirmation()
 
@@ -29,7 +31,7 @@ public final class Login: @unchecked Sendable {
     public func logout() {
         // Closing a key may wait for its device, so that happens after the lock.
         let closing = lock.withLock {
-            defer { (secret, openKeys) = (nil, [:]) }
+            defer { (secret, openKeys, lastUsed) = (nil, [:], nil) }
             return openKeys
         }
         withExtendedLifetime(closing) {}
@@ -72,13 +74,21 @@ public final class Login: @unchecked Sendable {
     /// The key, ready for use, if it and its token still exist. This is on the path of every signature.
     func open(_ object: LiveObject) throws -> OpenKey {
         let snapshot = try object.current()
-        let cached = lock.withLock { openKeys[object.uniqueID] }
+        if let key = lock.withLock({ lastUsed?.verified === snapshot ? lastUsed?.key : nil }),
+            generation == ForkGate.generation
+        {
+            return key
+        }
+        let cached = lock.withLock {
+            lastUsed = openKeys[object.uniqueID]
+            return lastUsed
+        }
         if let cached, cached.verified === snapshot, generation == ForkGate.generation { return cached.key }
         return try reopen(snapshot, cached: cached?.key)
     }
 
     package func close(_ object: LiveObject) {
-        let closing = lock.withLock { openKeys.removeValue(forKey: object.uniqueID) }
+        let closing = lock.withLock { (lastUsed.take(), openKeys.removeValue(forKey: object.uniqueID)) }
         withExtendedLifetime(closing) {}
     }
 
@@ -102,6 +112,7 @@ public final class Login: @unchecked Sendable {
             guard secret != nil else { throw EnclaveError.loginRequired }
             // Another thread may have opened it meanwhile, and the two must share one approval.
             let kept = openKeys[record.uniqueID].flatMap { $0.key.flags == key.flags ? $0.key : nil } ?? key
+            lastUsed = nil
             if openKeys.count >= Self.mostOpenKeys { replaced += exchange(&openKeys, with: [:]).values }
             if let old = openKeys.updateValue(Entry(key: kept, verified: snapshot), forKey: record.uniqueID) {
                 replaced.append(old)

@@ -94,6 +94,8 @@ package struct ObjectRecord: Sendable {
 
     package var hasSecret: Bool { secret != nil || isSealed }
 
+    package func allows(mechanism: UInt64) -> Bool { mechanisms.isEmpty || mechanisms.contains(mechanism) }
+
     package func publicKey() throws -> PublicKey {
         guard let key = algorithm.flatMap({ PublicKey($0, trusting: value) }) else { throw EnclaveError.keyDamaged }
         return key

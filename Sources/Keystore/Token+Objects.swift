@@ -38,6 +38,7 @@ extension Token {
         }
         guard object.isStored else { return try object.replace(with: changed) }
         try write { try $0.update(changed(object.record(in: $0))) }
+        object.discard()
     }
 
     package func destroy(_ object: LiveObject, login: Login?) throws {

@@ -60,15 +60,17 @@ package struct ReadWriteLock: ~Copyable, @unchecked Sendable {
 @usableFromInline
 package final class Pool<Item: AnyObject>: @unchecked Sendable {
     @usableFromInline let lock = Lock()
-    @usableFromInline var idle: [Item] = []
+    /// Most pools never hold more than one.
+    @usableFromInline var first: Item?
+    @usableFromInline var others: [Item] = []
 
     package init() {}
 
     @inlinable
-    package func take() -> Item? { lock.withLock { idle.popLast() } }
+    package func take() -> Item? { lock.withLock { first.take() ?? others.popLast() } }
 
     @inlinable
-    package func give(_ item: Item) { lock.withLock { idle.append(item) } }
+    package func give(_ item: Item) { lock.withLock { if first == nil { first = item } else { others.append(item) } } }
 }
 
 /// Waits for a lock that another process holds. Polling, unlike a blocking call, can give up on a stopped holder.

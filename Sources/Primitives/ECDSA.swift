@@ -7,6 +7,7 @@ package enum ECDSA {
     /// The 32 bytes that stand for a digest of any length: the leftmost of a longer one, and the same number for a
     /// shorter one.
     package static func fit(digest: RawBytes) -> Bytes {
+        if digest.count == scalarLength { return Bytes(digest) }
         let used = digest.prefix(scalarLength)
         var fitted = Bytes(repeating: 0, count: scalarLength)
         fitted.withUnsafeMutableBytes {

@@ -98,7 +98,9 @@ public struct PublicKey: Hashable, Sendable {
             let scratch = try scratches.take() ?? Scratch(curve)
             defer { scratches.give(scratch) }
             let point = scratch.point.pointer
-            guard EC_POINT_oct2point(curve, point, encoded, encoded.count, scratch.numbers.pointer) == 1 else { return nil }
+            guard EC_POINT_oct2point(curve, point, encoded, encoded.count, scratch.numbers.pointer) == 1 else {
+                return nil
+            }
             if isUncompressed { return encoded }
             var full = Bytes(repeating: 0, count: 65)
             return EC_POINT_point2oct(curve, point, POINT_CONVERSION_UNCOMPRESSED, &full, 65, nil) == 65

@@ -34,7 +34,8 @@ struct InputFile {
                 .invalidInput, "\(file.path.quoted) is empty, or is not one line of text. Put only the PIN in it.")
         }
         if line.withUnsafeBytes({ $0.first?.isBlank == true || $0.last?.isBlank == true }) {
-            Terminal.note("Warning: the PIN in \(file.path.quoted) starts or ends with a blank, which counts as part of it.")
+            Terminal.note(
+                "Warning: the PIN in \(file.path.quoted) starts or ends with a blank, which counts as part of it.")
         }
         return try line.withUnsafeBytes(PIN.init(bytes:))
     }

@@ -93,7 +93,8 @@ public func setUp(_: UnsafeRawPointer, _: UnsafeRawPointer) -> Int32 {
     do {
         let targets = try makeTargets()
         guard let target = targets[name] else {
-            try File(descriptor: STDOUT_FILENO, path: "").write(Bytes(targets.keys.sorted().joined(separator: " ").utf8))
+            try File(descriptor: STDOUT_FILENO, path: "").write(
+                Bytes(targets.keys.sorted().joined(separator: " ").utf8))
             _exit(0)
         }
         for (index, seed) in try target.seeds().enumerated() {

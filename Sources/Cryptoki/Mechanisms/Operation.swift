@@ -7,7 +7,7 @@ class Operation {
 
     init(key: Resolved?) throws {
         self.key = key?.object.live
-        login = try key.flatMap { $0.view.isToken ? try $0.view.slot.user(for: $0.record) : nil }
+        login = key?.view.isToken == true ? try key.flatMap { try $0.view.slot.user(for: $0.record) } : nil
     }
 
     final func checkKey() throws {
@@ -65,29 +65,20 @@ enum MessageCollector {
     }
 }
 
-/// A digest, an HMAC or a signature: nothing comes out until the end.
+/// A digest or an HMAC.
 final class Summary: Operation {
-    private var message: MessageCollector
-    private let length: Int
-    private let conclude: (RawBytes) throws -> Bytes
+    private let accumulator: any Accumulator
 
-    init(_ message: MessageCollector, length: Int, key: Resolved? = nil, conclude: @escaping (RawBytes) throws -> Bytes)
-        throws
-    {
-        self.message = message
-        self.length = length
-        self.conclude = conclude
+    init(_ accumulator: any Accumulator, key: Resolved? = nil) throws {
+        self.accumulator = accumulator
         try super.init(key: key)
     }
 
-    convenience init(_ accumulator: any Accumulator, key: Resolved? = nil) throws {
-        try self.init(.accumulated(accumulator), length: accumulator.length, key: key) { Bytes($0) }
-    }
-
-    override func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? length : 0 }
+    override func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? accumulator.length : 0 }
 
     override func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
-        if isLast { try output.fill(with: message.finish(with: input, conclude)) } else { try message.add(input) }
+        try accumulator.update(input)
+        if isLast { try output.fill(with: accumulator.finish()) }
     }
 }
 

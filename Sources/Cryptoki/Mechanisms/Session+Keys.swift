@@ -42,11 +42,16 @@ extension Session {
         return mechanism
     }
 
+    @inline(__always)
     func prepare(_ use: KeyUse, _ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> (
         Mechanism, Resolved
     ) {
+        let mechanism = try mechanism(request, for: use.needs.function)
+        return (mechanism, try key(handle, for: use, with: mechanism))
+    }
+
+    private func key(_ handle: CK_OBJECT_HANDLE, for use: KeyUse, with mechanism: Mechanism) throws -> Resolved {
         let needs = use.needs
-        let mechanism = try mechanism(request, for: needs.function)
         let key = try slot.resolve(handle, for: mechanism.family == nil ? nil : needs.usage, else: use.codes.badHandle)
         guard mechanism.accepts(key.record, as: needs.half) else {
             let isKey = key.record.keyType != nil
@@ -57,9 +62,9 @@ extension Session {
         guard key.record.kind == .data || key.record.flags.contains(needs.usage) else {
             throw Failure(CKR_KEY_FUNCTION_NOT_PERMITTED, "The key's attributes do not allow it to \(use).")
         }
-        guard key.record.mechanisms.isEmpty || key.record.mechanisms.contains(UInt64(mechanism.type)) else {
+        guard key.record.allows(mechanism: UInt64(mechanism.type)) else {
             throw Failure(CKR_MECHANISM_INVALID, "\(mechanism.name) is not among the key's CKA_ALLOWED_MECHANISMS.")
         }
-        return (mechanism, key)
+        return key
     }
 }

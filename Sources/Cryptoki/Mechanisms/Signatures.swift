@@ -1,19 +1,48 @@
+/// A signature by a private key. The keystore checks the key and the login when it is made.
+private final class EnclaveSignature: Operation {
+    private var message: MessageCollector
+    private let object: LiveObject
+    private let user: Login
+    private let length: Int
+    /// Nil for ECDSA.
+    private let options: SigningOptions?
+    private let pinGate: PINGate?
+
+    init(_ message: MessageCollector, key: Resolved, login: Login, options: SigningOptions?, pinGate: PINGate?) throws {
+        self.message = message
+        self.options = options
+        self.pinGate = pinGate
+        object = key.object.live
+        user = login
+        length = key.record.algorithm?.outputLength ?? 0
+        try super.init(key: nil)
+    }
+
+    override func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? length : 0 }
+
+    override func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {
+        guard isLast else { return try message.add(input) }
+        let signature = try message.finish(with: input) { collected in
+            guard let options else {
+                return try user.sign(digest: collected, with: object, confirmation: pinGate?.take())
+            }
+            return try user.sign(message: collected, options: options, with: object, confirmation: pinGate?.take())
+        }
+        try output.fill(with: signature)
+    }
+}
+
 extension Session {
     func makeSigner(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {
         let (mechanism, key) = try prepare(.sign, request, key: handle)
         if case .hmac(let hash) = mechanism.kind {
             return try Summary(HMAC(hash, key: key.secret()), key: key)
         }
-        let (login, object, length) = (try slot.requireUser(), key.object.live, key.record.algorithm?.outputLength ?? 0)
-        let options = mechanism.kind == .mlDSA ? try request.signingOptions() : nil
-        let pinGate = pinGate
         pinGate.reset(isWanted: key.record.flags.contains(.alwaysAuthenticate))
-        return try Summary(collector(for: mechanism), length: length) { collected in
-            guard let options else {
-                return try login.sign(digest: collected, with: object, confirmation: pinGate.take())
-            }
-            return try login.sign(message: collected, options: options, with: object, confirmation: pinGate.take())
-        }
+        return try EnclaveSignature(
+            collector(for: mechanism), key: key, login: slot.requireUser(),
+            options: mechanism.kind == .mlDSA ? request.signingOptions() : nil,
+            pinGate: key.record.flags.contains(.alwaysAuthenticate) ? pinGate : nil)
     }
 
     func makeVerifier(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {

@@ -96,7 +96,11 @@ extension InProcess {
             #expect(code { try client.sign(with: publicKey) } == CKR_KEY_TYPE_INCONSISTENT)
             #expect(
                 code { try client.sign(with: key, client.method(CKM_ECDSA_SHA256, 1)) } == CKR_MECHANISM_PARAM_INVALID)
-            try ok(client.set(key, [CKA_LABEL: "key"]))
+            try ok(client.set(key, [CKA_LABEL: "key", CKA_SIGN: false]))
+            #expect(
+                client.p11.C_SignInit(client.session, client.method(CKM_ECDSA_SHA256), key)
+                    == CKR_KEY_FUNCTION_NOT_PERMITTED)
+            try ok(client.set(key, [CKA_SIGN: true]))
             #expect(client.box.trySigning() == .notPermitted)
             let frozen = try client.importKey([1], type: CKK_GENERIC_SECRET, [CKA_SIGN: false, CKA_MODIFIABLE: false])
             #expect(code { try client.copy(frozen, [CKA_SIGN: true]) } == CKR_ATTRIBUTE_READ_ONLY)
