@@ -51,7 +51,7 @@ class Subject:
         self.process = stack.enter_context(
             subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         )
-        self.rate("sign", 0.02)
+        self.rate("find" if "MODULE" in environment else "sign", 0)  # returns once the pairs are made
 
     def rate(self, name: str, seconds: float) -> float:
         assert self.process.stdin and self.process.stdout
@@ -152,7 +152,8 @@ def managed_tpm(stack: contextlib.ExitStack) -> Environment:
         probe = ["tpm2_getrandom", "-T", tcti, "--hex", "1"]
         return subprocess.run(probe, env=environment, capture_output=True, check=False).returncode == 0
 
-    manager = ["tpm2-abrmd", "--session", "--allow-root", f"--tcti=swtpm:path={socket}"]
+    # tpm2-pkcs11 keeps every key that it has made loaded, which the default limit would not allow.
+    manager = ["tpm2-abrmd", "--session", "--allow-root", "--max-transients=100", f"--tcti=swtpm:path={socket}"]
     stack.enter_context(server(manager, answers, environment))
     return {**environment, "ENCLAVE_PKCS11_TCTI": tcti, "TPM2_PKCS11_TCTI": tcti}
 
@@ -161,8 +162,8 @@ def tpm(stack: contextlib.ExitStack) -> None:
     ours = new_token(stack, MODULE, ENCLAVE_PKCS11_BACKEND="tpm", **managed_tpm(stack))
     peer_module = installed("/usr/lib/*/pkcs11/libtpm2_pkcs11.so*")
     peer = new_token(stack, peer_module, TPM2_PKCS11_LOG_LEVEL="0", TSS2_LOG="all+NONE", **managed_tpm(stack))
-    subjects = [Subject(stack, ours), Subject(stack, peer)]
-    rows = [rates("sign", subjects, 0.1, 21), rates("keygen", subjects, 1, 5), *cold_starts(subjects)]
+    subjects = [Subject(stack, ours, pairs=1), Subject(stack, peer, pairs=1)]
+    rows = [rates("keygen", subjects, 1, 5), rates("sign", subjects, 0.1, 21), *cold_starts(subjects)]
     table("TPM back end | tpm2-pkcs11 | Times tpm2-pkcs11", rows)
 
 

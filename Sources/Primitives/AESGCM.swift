@@ -12,7 +12,7 @@ package final class AESGCM {
 
     /// Begins a message, abandoning any other.
     package func start(encrypting: Bool, nonce: RawBytes, associatedData: RawBytes) throws {
-        try Libcrypto.call {
+        try Libcrypto.call(isStrict: true) {
             if nonce.count != nonceLength {
                 try control(EVP_CTRL_AEAD_SET_IVLEN, count: nonce.count, nil)
                 nonceLength = nonce.count
@@ -25,7 +25,7 @@ package final class AESGCM {
 
     /// Writes as many bytes as it reads, followed by the tag where `tagLength` is not zero, which ends the message.
     package func encrypt(_ plaintext: RawBytes, into output: MutableRawBytes, tagLength: Int) throws {
-        try Libcrypto.call {
+        try Libcrypto.call(isStrict: true) {
             try Libcrypto.check(output.count - tagLength >= plaintext.count ? 1 : 0, "fit the ciphertext")
             try feed(plaintext, into: output.octets)
             guard tagLength > 0 else { return }

@@ -29,15 +29,20 @@ package enum Libcrypto {
     /// False once the host's exit has cleaned libcrypto up. From then on nothing of it may be used, or even freed.
     static var isAlive: Bool { OPENSSL_init_crypto(0, nil) == 1 }
 
-    /// Every use of libcrypto goes through here, which keeps our errors out of the host's queue.
+    /// Every use of libcrypto goes through here, which keeps our errors out of the host's queue. `isStrict` promises
+    /// that the body throws if anything in it fails, which saves a visit to an empty queue.
     @inline(__always)
-    package static func call<Result>(_ body: () throws -> Result) throws -> Result {
+    package static func call<Result>(isStrict: Bool = false, _ body: () throws -> Result) throws -> Result {
         guard isAlive else {
             throw EnclaveError(.deviceUnavailable, "The process is exiting: libcrypto has shut down.")
         }
-        ERR_set_mark()
-        defer { ERR_pop_to_mark() }
-        return try body()
+        // An empty queue takes no mark.
+        let isMarked = ERR_set_mark() == 1
+        var mustPop = true
+        defer { if mustPop { ERR_pop_to_mark() } }
+        let result = try body()
+        mustPop = isMarked || !isStrict
+        return result
     }
 
     /// `action` completes "libcrypto could not …".

@@ -7,12 +7,14 @@ final class GCMOperation: Operation {
     private var held: SecretBytes?
 
     init(_ parameters: MechanismRequest.GCM, key: Resolved, isEncrypting: Bool) throws {
-        pool = key.object.ciphers
-        cipher = try pool?.take() ?? AESGCM(key: key.secret())
+        let pool = key.object.ciphers
+        let cipher = try pool?.take() ?? AESGCM(key: key.secret())
+        try cipher.start(encrypting: isEncrypting, nonce: parameters.nonce, associatedData: parameters.associatedData)
+        self.pool = pool
+        self.cipher = cipher
         tagLength = parameters.tagLength
         self.isEncrypting = isEncrypting
         try super.init(key: key)
-        try cipher.start(encrypting: isEncrypting, nonce: parameters.nonce, associatedData: parameters.associatedData)
     }
 
     deinit { pool?.give(cipher) }

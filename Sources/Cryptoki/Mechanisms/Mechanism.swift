@@ -20,8 +20,10 @@ package struct Mechanism: Sendable {
         self.kind = kind
     }
 
+    /// Searched in order, so the two whose operations are shortest come first.
     package static let all = [
         Mechanism(CKM_ECDSA, "CKM_ECDSA", .ecdsa(nil)),
+        Mechanism(CKM_AES_GCM, "CKM_AES_GCM", .gcm),
         Mechanism(CKM_ECDSA_SHA1, "CKM_ECDSA_SHA1", .ecdsa(.sha1)),
         Mechanism(CKM_ECDSA_SHA224, "CKM_ECDSA_SHA224", .ecdsa(.sha224)),
         Mechanism(CKM_ECDSA_SHA256, "CKM_ECDSA_SHA256", .ecdsa(.sha256)),
@@ -39,7 +41,6 @@ package struct Mechanism: Sendable {
         Mechanism(CKM_HKDF_DERIVE, "CKM_HKDF_DERIVE", .hkdfKey),
         Mechanism(CKM_HKDF_DATA, "CKM_HKDF_DATA", .hkdfData),
         Mechanism(CKM_AES_KEY_GEN, "CKM_AES_KEY_GEN", .generateSecret(.aes)),
-        Mechanism(CKM_AES_GCM, "CKM_AES_GCM", .gcm),
         Mechanism(CKM_AES_KEY_WRAP, "CKM_AES_KEY_WRAP", .keyWrap(padded: false)),
         Mechanism(CKM_AES_KEY_WRAP_KWP, "CKM_AES_KEY_WRAP_KWP", .keyWrap(padded: true)),
         // The older name, which the specification leaves undefined. SoftHSM's users expect RFC 5649 of it.
