@@ -43,9 +43,10 @@ struct FlowTests {
         let box = try Sandbox()
         let symbols = try box.shell("nm -D --defined-only $MODULE | cut -d ' ' -f 3").text.split(separator: "\n")
         #expect(symbols.count == 74 && symbols.allSatisfy { $0.hasPrefix("C_") })
+        // A run path may be $ORIGIN, which plain `swift build` adds, but not a folder of the build machine.
         let needed = try box.shell("readelf -d $MODULE | grep -E 'NEEDED|PATH'; ldd -r $MODULE").text
         #expect(
-            !["swift", "Foundation", "tss2", "systemd", "p11-kit", "PATH", "undefined"].contains(
+            !["swift", "Foundation", "tss2", "systemd", "p11-kit", "[/", ":/", "undefined"].contains(
                 where: needed.contains), "\(needed)")
     }
 

@@ -49,17 +49,32 @@ struct TPMTests {
         // swtpm also sees the manager's own commands, so these are counted where the module sends them.
         try box.startResourceManager()
         box.environment["SIGNATURES"] = "6"
-        try box.shell("strace -f -o trace -e trace=write,sendto,sendmsg,access \(Sandbox.hostProgram.get()) signatures")
-        let counts = try box.read("trace").text.components(separatedBy: "signature made").map { part in
-            part.split(separator: "\n").filter { $0.contains(#""\200\1\0\0"#) || $0.contains(#""\200\2\0\0"#) }.count
+        func counts() throws -> [Int] {
+            try box.shell(
+                "strace -f -o trace -e trace=write,sendto,sendmsg,access \(Sandbox.hostProgram.get()) signatures")
+            return try box.read("trace").text.components(separatedBy: "signature made").prefix(2).map { part in
+                part.split(separator: "\n").filter { $0.contains(#""\200\1\0\0"#) || $0.contains(#""\200\2\0\0"#) }
+                    .count
+            }
         }
-        #expect(counts[0] == 9 && counts[1] == 5, "\(counts)")
+        #expect(try counts() == [9, 5])
+        try box.shell("enclavectl delete key --yes --pin-file pin; enclavectl generate key --pcrs 0 --pin-file pin")
+        #expect(try counts()[1] == 5 * 3)
+    }
+
+    @Test func aForkedChildOfAManagersClientGetsAnErrorAndDoesNotHang() throws {
+        let box = try Sandbox(.tpm)
+        try box.startResourceManager()
+        try box.makeKeyByCommand()
+        let outcome = try box.attempt("ENCLAVE_PKCS11_LOG=stderr \(Sandbox.hostProgram.get()) forks")
+        #expect(outcome.errors.contains("cannot be reached from a forked child"))
     }
 
     @Test func aManagersRestartDoesNotStickAndSlotsSuffice() throws {
         let box = try Sandbox(.tpm)
         let manager = try box.startResourceManager()
         try box.makeKeyByCommand()
+        try box.shell("enclavectl doctor --self-test")
         try box.run([Sandbox.hostProgram.get(), "processes"])
         try box.write(
             "host.py",
