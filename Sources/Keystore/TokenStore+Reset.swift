@@ -8,7 +8,7 @@ extension TokenStore {
             return
         }
         try store.exclusively { exclusive in
-            try folder.checkHoldsOnlyOurFiles(folder.device)
+            try [folder.device, folder.setAside].forEach(folder.checkHoldsOnlyOurFiles)
             try exclusive.release()
             if try Paths.exists(folder.device) {
                 try Paths.move(folder.device, to: folder.wiped)

@@ -38,11 +38,13 @@ extension Session {
         if case .hmac(let hash) = mechanism.kind {
             return try Summary(HMAC(hash, key: key.secret()), key: key)
         }
-        pinGate.reset(isWanted: key.record.flags.contains(.alwaysAuthenticate))
-        return try EnclaveSignature(
+        let needsPIN = key.record.flags.contains(.alwaysAuthenticate)
+        let signature = try EnclaveSignature(
             collector(for: mechanism), key: key, login: slot.requireUser(),
             options: mechanism.kind == .mlDSA ? request.signingOptions() : nil,
-            pinGate: key.record.flags.contains(.alwaysAuthenticate) ? pinGate : nil)
+            pinGate: needsPIN ? pinGate : nil)
+        pinGate.reset(isWanted: needsPIN)
+        return signature
     }
 
     func makeVerifier(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {

@@ -77,8 +77,11 @@ package struct StoreFolder: Sendable {
     /// The home may be set wrongly, and a folder that only shares a name with one of ours must not be erased.
     func checkHoldsOnlyOurFiles(_ path: String) throws {
         try refuseLink(path)
+        let patterns =
+            path == setAside
+            ? ["[0-9]*T[0-9]*Z-????"] : ["secret", "changes", "attempts-[0-9]*"].flatMap { [$0, "\($0).new"] }
         let isOurs = { (name: String) in
-            ["secret", "changes", "attempts-", ".DS_Store"].contains(where: name.hasPrefix)
+            (patterns + [".DS_Store"]).contains { (pattern: String) in fnmatch(pattern, name, 0) == 0 }
         }
         guard try Paths.exists(path), let other = try Paths.names(in: path).first(where: { !isOurs($0) }) else {
             return

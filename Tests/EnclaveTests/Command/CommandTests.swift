@@ -105,11 +105,11 @@ struct CommandTests {
         try box.shell("enclavectl verify-handover --key old.pem", input: bytes(String(handover)))
     }
 
-    @Test(arguments: ["device", "wiped"]) func aFolderThatIsNoStoreIsNotErased(name: String) throws {
+    @Test(arguments: ["device", "wiped", "set-aside"]) func aFolderThatIsNoStoreIsNotErased(name: String) throws {
         let box = try Sandbox()
-        try box.attempt("mkdir -p store/\(name); touch store/\(name)/notes; enclavectl wipe --yes").expectFailure(
+        try box.attempt("mkdir -p store/\(name); touch store/\(name)/secrets.txt; enclavectl wipe --yes").expectFailure(
             "no part of a store")
-        #expect(try box.storeContents() == ["\(name)/notes": []])
+        #expect(try box.storeContents() == ["\(name)/secrets.txt": []])
     }
 
     @Test func withJSONEveryLineIsJSON() throws {

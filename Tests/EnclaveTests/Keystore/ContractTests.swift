@@ -85,6 +85,8 @@ extension InProcess {
             let aside = try #require(try box.keystore().setAsideDeadTokens())
             #expect(try box.keystore().tokens().map(\.label) == ["working"] && reason { try box.login() } == nil)
             #expect(try TokenStore(home: aside).token().keys().map(\.name) == ["key"])
+            try box.keystore().wipe()
+            #expect(try Paths.names(in: box.home) == [])
         }
     }
 }

@@ -68,9 +68,18 @@ struct SurvivalTests {
         for policy in Policy.allCases { try maker.generateKey(named: policy.rawValue, policy: policy) }
 
         switch event {
+        case .processKilled where backend != .apple:
+            // It is killed while logged in, with a key open.
+            try maker.generateKey(named: "key")
+            let host = try Child([Sandbox.hostProgram.get(), "memory"], in: box, input: bytes(pin))
+            var status: Int32 = 0
+            try #require(waitpid(host.id, &status, WUNTRACED) == host.id && status & 0xFF == 0x7F)
+            host.stop()
         case .processKilled, .softwareUpgraded:
-            // A new process has only the files. The store of format 1 stands for an older release's.
+            // The simulated Mac exists only in this process, and there is no older release yet: these two show only
+            // that the files alone suffice. StoreTests has the store that later releases must open.
             try box.shell("cp -a store copy; rm -r store; mv copy store")
+        // Only a TPM has state of its own that a restart could lose.
         case .deviceRestarted: if backend == .tpm { try box.startTPM() }
         case .pinChanged, .pinReset:
             pin = "another"

@@ -9,6 +9,8 @@ struct FlowTests {
     private func run(_ script: String, on backend: Backend = .software, prefix: [String] = []) throws -> String {
         let box = try Sandbox(backend)
         try box.setAskpass("exit 0")
+        // Some flows clone the project, which may belong to another account than the one that runs the tests.
+        try box.write(".gitconfig", "[safe]\ndirectory = \(Project.root)\ndirectory = \(Project.root)/.git\n")
         // Other accounts must reach the TPM's socket.
         if backend == .tpm { try box.shell("chmod 711 .; chmod 666 tpm tpm.ctrl") }
         return try box.run(prefix + ["\(Project.root)/\(script)"]).text
