@@ -62,7 +62,6 @@ extension Session {
             }
             return try publicKey.isValidSignature(signature, message: collected, options: options)
         }
-
     }
 
     func makeDigester(_ request: MechanismRequest) throws -> Operation {
