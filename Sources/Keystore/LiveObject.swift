@@ -40,11 +40,9 @@ package final class LiveObject: @unchecked Sendable {
     }
 
     /// Throws `.keyRemoved` or `.tokenRemoved` once it is gone.
-    package func record() throws -> ObjectRecord {
-        try lock.withLock { dependsOnStore ? nil : snapshot?.record } ?? current().record
-    }
+    package func record() throws -> ObjectRecord { try current().record }
 
-    package func checkExists() throws { if dependsOnStore || lock.withLock({ snapshot == nil }) { _ = try current() } }
+    package func checkExists() throws { _ = try current() }
 
     func current() throws -> Snapshot {
         lock.lock()

@@ -49,17 +49,11 @@ public final class Login: @unchecked Sendable {
         return PINConfirmation()
     }
 
-    package func checkIsOpen() throws {
-        guard generation == ForkGate.generation, lock.withLock({ secret != nil }) else {
-            throw EnclaveError.loginRequired
-        }
-    }
+    package func checkIsOpen() throws { _ = try heldSecret() }
 
     /// The secret, unless the store was wiped since the login.
     func tokenSecret() throws -> TokenSecret {
-        guard generation == ForkGate.generation, let secret = lock.withLock({ secret }) else {
-            throw EnclaveError.loginRequired
-        }
+        let secret = try heldSecret()
         _ = try token.deviceKey()
         return secret
     }
@@ -74,13 +68,8 @@ public final class Login: @unchecked Sendable {
     /// The key, ready for use, if it and its token still exist. This is on the path of every signature.
     func open(_ object: LiveObject) throws -> OpenKey {
         let snapshot = try object.current()
-        if let key = lock.withLock({ lastUsed?.verified === snapshot ? lastUsed?.key : nil }),
-            generation == ForkGate.generation
-        {
-            return key
-        }
         let cached = lock.withLock {
-            lastUsed = openKeys[object.uniqueID]
+            if lastUsed?.verified !== snapshot { lastUsed = openKeys[object.uniqueID] }
             return lastUsed
         }
         if let cached, cached.verified === snapshot, generation == ForkGate.generation { return cached.key }
@@ -119,6 +108,13 @@ public final class Login: @unchecked Sendable {
             }
             return kept
         }
+    }
+
+    private func heldSecret() throws -> TokenSecret {
+        guard generation == ForkGate.generation, let secret = lock.withLock({ secret }) else {
+            throw EnclaveError.loginRequired
+        }
+        return secret
     }
 }
 

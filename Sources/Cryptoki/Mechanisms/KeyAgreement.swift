@@ -81,9 +81,9 @@ extension Session {
     /// HKDF's first step is an HMAC under the salt, so a salt that may not be read needs the right to derive.
     private func saltValue(_ handle: CK_OBJECT_HANDLE, _ request: MechanismRequest) throws -> SecretBytes {
         let key = try slot.resolve(handle, else: CKR_KEY_HANDLE_INVALID)
-        return try
-            (key.record.kind == .secretKey && key.record.flags.isReadable
-            ? key : prepare(.derive, request, key: handle).1).secret()
+        if key.record.kind == .secretKey, key.record.flags.isReadable { return try key.secret() }
+        let (_, permitted) = try prepare(.derive, request, key: handle)
+        return try permitted.secret()
     }
 
     /// These functions have no Init after which to give the PIN, so the first, refused call opens the way for it.

@@ -7,7 +7,7 @@ class Operation {
 
     init(key: Resolved?) throws {
         self.key = key?.object.live
-        login = key?.view.isToken == true ? try key.flatMap { try $0.view.slot.user(for: $0.record) } : nil
+        login = try key.flatMap { $0.view.isToken ? try $0.view.slot.user(for: $0.record) : nil }
     }
 
     final func checkKey() throws {

@@ -72,8 +72,7 @@ struct SurvivalTests {
             // It is killed while logged in, with a key open.
             try maker.generateKey(named: "key")
             let host = try Child([Sandbox.hostProgram.get(), "memory"], in: box, input: bytes(pin))
-            var status: Int32 = 0
-            try #require(waitpid(host.id, &status, WUNTRACED) == host.id && status & 0xFF == 0x7F)
+            try host.waitUntilSuspended()
             host.stop()
         case .processKilled, .softwareUpgraded:
             // The simulated Mac exists only in this process, and there is no older release yet: these two show only

@@ -64,6 +64,11 @@ final class Child {
         return Outcome(status: status ?? -1, output: try read(".out"), errors: try read(".err").text)
     }
 
+    func waitUntilSuspended() throws {
+        var raw: Int32 = 0
+        try #require(waitpid(id, &raw, WUNTRACED) == id && raw & 0xFF == 0x7F)
+    }
+
     func stop(with signal: Int32 = SIGKILL) {
         if !hasEnded { kill(-id, signal) }
         while !hasEnded { Host.sleep(seconds: 0.002) }

@@ -92,8 +92,7 @@ struct HostTests {
         let host = try Child([Sandbox.hostProgram.get(), "memory"], in: box, input: bytes(pin))
         defer { host.stop() }
         func memoryAtNextStop() throws -> [Bytes] {
-            var status: Int32 = 0
-            try #require(waitpid(host.id, &status, WUNTRACED) == host.id && status & 0xFF == 0x7F)
+            try host.waitUntilSuspended()
             defer { kill(host.id, SIGCONT) }
             let memory = try File("/proc/\(host.id)/mem", O_RDONLY)
             return try box.read("/proc/\(host.id)/maps").text.split(separator: "\n").filter { $0.contains(" rw") }.map {
