@@ -3,38 +3,40 @@ DESTDIR ?=
 # For each target of `make fuzz`.
 FUZZ_SECONDS ?= 30
 
+# A regular expression. `make check ONLY=...` runs the tests whose names match, slow or not.
+ONLY ?=
+
 SOURCES := Package.swift $(shell find Sources include -type f)
 BUILT := .build/release/enclavectl
 
 .PHONY: all demo test lint check sanitize bench fuzz install uninstall package clean
+.NOTPARALLEL:
 
 all: $(BUILT)
 
 # A file rule, so that `sudo make install` after `make` needs no Swift on root's path.
 $(BUILT): $(SOURCES)
 	scripts/setup build
-	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors
-	touch $@
+	scripts/build
 
 demo: all
 	scripts/setup demo
 	scripts/demo
 
-test: lint check sanitize
-	scripts/fuzz 1
+test: lint
+	scripts/test --all
 
 lint:
 	scripts/setup test
 	scripts/lint
 
-check: all
-	scripts/setup test
-	scripts/test
+check:
+	scripts/setup check
+	scripts/test $(if $(ONLY),'$(ONLY)',--quick)
 
 sanitize:
 	scripts/setup test
-	scripts/test thread
-	scripts/test address
+	scripts/test --sanitizers
 
 bench: all
 	scripts/setup bench

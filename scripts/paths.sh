@@ -1,6 +1,11 @@
 # shellcheck shell=bash disable=SC2034
-# Where the scripts keep what they fetch. It outlives `make clean`, and serves every checkout.
+# What the scripts share. The cache outlives `make clean`, and serves every checkout.
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/enclave-pkcs11}
 VENV=$CACHE/python
 DEBIAN13=$CACHE/debian13
+
+# SwiftPM 6.4 defaults to a build system that lays out .build differently.
+SWIFT_OPTIONS=(--build-system native)
+# A newer compiler's warning must not stop a user's build.
+[[ -z ${CI:-} ]] || SWIFT_OPTIONS+=(-Xswiftc -warnings-as-errors)

@@ -18,4 +18,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       # A hosted runner has no Secure Enclave: this compiles that back end against the SDK, and tests the software one.
-      - run: make check
+      - run: scripts/setup test && make check

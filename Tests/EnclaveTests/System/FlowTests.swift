@@ -3,43 +3,29 @@ import Cryptoki
 import Foundation
 import Testing
 
-/// The scripts in Tests/Flows and examples, which drive the real clients.
+/// Runs a script of Tests/Flows or examples, and gives its output.
+@discardableResult
+func runFlow(_ script: String, on backend: Backend = .software, prefix: [String] = []) throws -> String {
+    let box = try Sandbox(backend)
+    try box.setAskpass("exit 0")
+    // Some flows clone the project, which may belong to another account than the one that runs the tests.
+    try box.write(".gitconfig", "[safe]\ndirectory = \(Project.root)\ndirectory = \(Project.root)/.git\n")
+    // Other accounts must reach the TPM's socket.
+    if backend == .tpm { try box.shell("chmod 711 .; chmod 666 tpm tpm.ctrl") }
+    return try box.run(prefix + ["\(Project.root)/\(script)"]).text
+}
+
+/// The real clients that are quick and need no root.
 struct FlowTests {
-    @discardableResult
-    private func run(_ script: String, on backend: Backend = .software, prefix: [String] = []) throws -> String {
-        let box = try Sandbox(backend)
-        try box.setAskpass("exit 0")
-        // Some flows clone the project, which may belong to another account than the one that runs the tests.
-        try box.write(".gitconfig", "[safe]\ndirectory = \(Project.root)\ndirectory = \(Project.root)/.git\n")
-        // Other accounts must reach the TPM's socket.
-        if backend == .tpm { try box.shell("chmod 711 .; chmod 666 tpm tpm.ctrl") }
-        return try box.run(prefix + ["\(Project.root)/\(script)"]).text
-    }
-
-    @Test(
-        arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "java", "python", "ssh", "presence", "remote"],
-        builtBackends)
-    func client(name: String, backend: Backend) throws { try run("Tests/Flows/\(name)", on: backend) }
-
-    @Test(.needsRoot, arguments: builtBackends) func nginx(backend: Backend) throws {
-        try run("Tests/Flows/nginx", on: backend)
-    }
-
-    @Test(.needsDebianTree) func provider() throws { try run("Tests/Flows/provider") }
-
-    @Test(.needsRoot) func isolation() throws { try run("Tests/Flows/isolation") }
-
-    @Test(.needsRoot) func install() throws { try run("Tests/Flows/install", prefix: ["unshare", "--mount"]) }
-
-    @Test(.needsRoot, .needsDebianTree) func package() throws { try run("Tests/Flows/package") }
+    @Test(arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote"])
+    func client(name: String) throws { try runFlow("Tests/Flows/\(name)") }
 
     @Test(arguments: [
         ("transaction-approval", "transferred 20"), ("mutual-tls", "unknown ca"),
         ("ssh", "Logged in with a certificate"),
         ("derive-and-encrypt", "Bob reads: Meet at noon\nThe AES key cannot be read"),
-        ("swift-package", "Signature valid: true\nOpened: Hello"),
     ])
-    func example(name: String, ending: String) throws { #expect(try run("examples/\(name)/run").contains(ending)) }
+    func example(name: String, ending: String) throws { #expect(try runFlow("examples/\(name)/run").contains(ending)) }
 
     @Test func theModuleStandsAlone() throws {
         let box = try Sandbox()
@@ -50,6 +36,30 @@ struct FlowTests {
         #expect(
             !["swift", "Foundation", "tss2", "systemd", "p11-kit", "[/", ":/", "undefined"].contains(
                 where: needed.contains), "\(needed)")
+    }
+}
+
+/// The real clients that take long, or need root.
+struct SlowFlowTests {
+    @Test(arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote"])
+    func clientOnATPM(name: String) throws { try runFlow("Tests/Flows/\(name)", on: .tpm) }
+
+    @Test(arguments: builtBackends) func java(backend: Backend) throws { try runFlow("Tests/Flows/java", on: backend) }
+
+    @Test(.needsRoot, arguments: builtBackends) func nginx(backend: Backend) throws {
+        try runFlow("Tests/Flows/nginx", on: backend)
+    }
+
+    @Test(.needsDebianTree) func provider() throws { try runFlow("Tests/Flows/provider") }
+
+    @Test(.needsRoot) func isolation() throws { try runFlow("Tests/Flows/isolation") }
+
+    @Test(.needsRoot) func install() throws { try runFlow("Tests/Flows/install", prefix: ["unshare", "--mount"]) }
+
+    @Test(.needsRoot, .needsDebianTree) func package() throws { try runFlow("Tests/Flows/package") }
+
+    @Test func swiftPackage() throws {
+        #expect(try runFlow("examples/swift-package/run").contains("Signature valid: true\nOpened: Hello"))
     }
 
     @Test(.needsRoot) func aStoreCopiedToAnotherMachineIsExplained() throws {
