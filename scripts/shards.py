@@ -49,7 +49,7 @@ def run(program: list[str], test: str) -> Result:
     # A status of 0 is not enough: the test may have made its process exit early.
     if ended.returncode != 0 or not re.search(r"Test run with [1-9].* passed", ended.stdout):
         verdict = "failed"
-    elif re.search(r"(Test|Suite) .* skipped", ended.stdout):
+    elif re.search(r"^\S+ (Test|Suite) (?!case ).* skipped", ended.stdout, re.MULTILINE):
         verdict = "skipped"
     else:
         verdict = "passed"
