@@ -4,14 +4,15 @@ set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 PATH=$ROOT/.build/release:$PATH:/usr/sbin
-MODULE=$(realpath "$ROOT"/.build/release/libenclave-pkcs11.*[ob])
+MODULE=$(realpath "$ROOT/.build/release/libenclave-pkcs11.so")
 WORK=$(mktemp -d)
 cd "$WORK"
 export ENCLAVE_PKCS11_HOME=$WORK/store ENCLAVE_PKCS11_BACKEND=${ENCLAVE_PKCS11_BACKEND:-software}
 unset SSH_AUTH_SOCK
 
 SERVERS=()
-trap 'kill "${SERVERS[@]}" 2>/dev/null || true; wait; rm -rf "$WORK"' EXIT
+# To the bash 3.2 of macOS, an empty array is an unset variable.
+trap 'kill ${SERVERS[*]:-} 2>/dev/null || true; wait; rm -rf "$WORK"' EXIT
 
 step() { printf '\n== %s\n' "$*"; }
 

@@ -1,4 +1,4 @@
-/// Shell completion for commands, options and their choices.
+/// Shell completion for commands, options and their choices. The bash one keeps to version 3.2, which macOS has.
 enum Completion {
     static var bash: String {
         let allOptions = Option.global + Command.all.flatMap(\.ownOptions)
@@ -37,7 +37,8 @@ enum Completion {
                 ' ') words='\(first.joined(separator: " "))' ;;
             \((choices + words).joined(separator: "\n"))
               esac
-              mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+              COMPREPLY=()
+              while IFS= read -r word; do COMPREPLY+=("$word"); done < <(compgen -W "$words" -- "$current")
             }
             complete -o default -F _enclavectl enclavectl
 
