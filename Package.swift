@@ -1,13 +1,33 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
+#if os(Linux)
+import Glibc
+
+/// Packed relocations need glibc 2.36, which is also the first to have this function.
+let packsRelocations = dlsym(nil, "arc4random") != nil
+#else
+let packsRelocations = false
+#endif
+
 // The module must load where no Swift is installed, show only its C_* symbols, and stay mapped once it has
 // registered fork handlers.
 // gold would leave some hidden Swift symbols in the dynamic table.
-let staticRuntime = ["-static-stdlib", "-no-toolchain-stdlib-rpath", "-use-ld=lld"]
-let exports = "\(Context.packageDirectory)/Sources/PKCS11Exports/exports.map"
+let linkFolder = "\(Context.packageDirectory)/Sources/PKCS11Exports/link"
+let staticRuntime = [
+    "-static-stdlib", "-no-toolchain-stdlib-rpath", "-use-ld=lld", "-L", linkFolder, "-Xclang-linker", "-static-libgcc",
+]
 let hardening = ["-z", "relro", "-z", "now"]
-let moduleFlags = hardening + ["-z", "nodelete", "-Bsymbolic", "--version-script=\(exports)"]
+// A host that locks its memory, as systemd-cryptenroll does, has 8 MiB for all the libraries that it loads.
+let trimming =
+    ["--icf=all", "--wrap=_swift_stdlib_getScalarName", "--script=\(linkFolder)/trim.ld"]
+    + (packsRelocations ? ["-z", "pack-relative-relocs"] : [])
+let moduleFlags = hardening + trimming + ["-z", "nodelete", "-Bsymbolic", "--version-script=\(linkFolder)/exports.map"]
+
+// On Linux a private copy, which no host can replace.
+let sodium: [LinkerSetting] = [
+    .linkedLibrary(":libsodium.a", .when(platforms: [.linux])), .linkedLibrary("sodium", .when(platforms: [.macOS])),
+]
 
 func linkerFlags(linux: [String], macOS: [String] = []) -> [LinkerSetting] {
     [
@@ -40,15 +60,16 @@ let package = Package(
     ],
     targets: [
         systemLibrary("CLibcrypto", apt: "libssl-dev", brew: ("openssl@3", "libcrypto")),
-        systemLibrary("CArgon2", apt: "libargon2-dev", brew: ("argon2", "libargon2")),
+        systemLibrary("CSodium", apt: "libsodium-dev", brew: ("libsodium", "libsodium")),
         systemLibrary("CPKCS11", apt: "libp11-kit-dev", brew: ("p11-kit", "p11-kit-1")),
         systemLibrary("CSQLite", apt: "libsqlite3-dev"),
         systemLibrary("CTSS2", apt: "libtss2-dev"),
         systemLibrary("CSystemd", apt: "libsystemd-dev"),
         .target(name: "CPlatform"),
         .target(name: "CArguments"),
+        .target(name: "CIsolation", dependencies: ["CPlatform"]),
         .target(name: "Platform", dependencies: ["CPlatform"]),
-        .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CArgon2"]),
+        .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CSodium"], linkerSettings: sodium),
         .target(name: "Formats", dependencies: ["Primitives"]),
         .target(
             name: "Enclaves",
@@ -60,7 +81,7 @@ let package = Package(
         .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
         // No test may depend on this target, or the test runner would be linked with its flags.
         .target(
-            name: "PKCS11Exports", dependencies: ["Cryptoki"], exclude: ["exports.map"],
+            name: "PKCS11Exports", dependencies: ["Cryptoki", "CIsolation"], exclude: ["link"],
             linkerSettings: linkerFlags(linux: moduleFlags, macOS: ["-exported_symbol", "_C_*"])),
         .executableTarget(
             name: "enclavectl", dependencies: ["Keystore", "CArguments"], linkerSettings: linkerFlags(linux: hardening)),
@@ -88,6 +109,7 @@ let standIns: [Target] = [
 package.targets +=
     standIns + [.testTarget(name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })]
 
-for target in package.targets where target.type == .regular && !["CPlatform", "CArguments"].contains(target.name) {
+for target in package.targets
+where target.type == .regular && !["CPlatform", "CArguments", "CIsolation"].contains(target.name) {
     target.swiftSettings = release
 }

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "platform.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -26,7 +27,11 @@ char **ep_trusted_environment(void) {
 #ifdef __APPLE__
     return issetugid() ? NULL : *_NSGetEnviron();
 #else
-    return getauxval(AT_SECURE) ? NULL : environ;
+    /* A program that names `environ` holds the live copy itself, and RTLD_DEEPBIND would show us libc's. */
+    void *program = dlopen(NULL, RTLD_NOW);
+    char ***live = program ? dlsym(program, "environ") : NULL;
+    if (program) dlclose(program);
+    return getauxval(AT_SECURE) || !live ? NULL : *live;
 #endif
 }
 

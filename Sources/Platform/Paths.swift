@@ -19,9 +19,10 @@ package enum Paths {
 
     /// The path with every link followed; nil if it leads nowhere.
     package static func resolved(_ path: String) -> String? {
-        guard let resolved = realpath(path, nil) else { return nil }
-        defer { free(resolved) }
-        return String(cString: resolved)
+        // With no buffer, libc would take one from the host's allocator, which is not ours.
+        var resolved = Bytes(repeating: 0, count: Int(PATH_MAX) + 1)
+        guard realpath(path, &resolved) != nil else { return nil }
+        return resolved.prefix { $0 != 0 }.text
     }
 
     package static func names(in folder: String) throws -> [String] {

@@ -1,5 +1,5 @@
-import CArgon2
 import CLibcrypto
+import CSodium
 
 package enum KeyDerivation {
     /// The halves of HKDF to run, numbered as libcrypto does.
@@ -34,21 +34,27 @@ package enum KeyDerivation {
         return try derive("X963KDF", hash: hash, parameters, info: info, length: length)
     }
 
+    /// RFC 9106, with one lane.
     package static func argon2id(pin: SecretBytes, salt: Bytes, memoryKiB: UInt32, passes: UInt32) throws -> SecretBytes
     {
-        let stretched = try SecretBytes(count: 32)
-        let result = pin.withUnsafeBytes { pin in
-            stretched.withUnsafeMutableBytes {
-                argon2id_hash_raw(passes, memoryKiB, 1, pin.octets, pin.count, salt, salt.count, $0.octets, $0.count)
-            }
+        guard isSodiumReady, salt.count == crypto_pwhash_argon2id_SALTBYTES else {
+            throw EnclaveError(.systemFailure, "Cannot stretch the PIN: libsodium did not start, or refuses the salt.")
         }
-        guard result == ARGON2_OK.rawValue else {
-            let reason: EnclaveError.Reason =
-                result == ARGON2_MEMORY_ALLOCATION_ERROR.rawValue ? .outOfMemory : .systemFailure
-            throw EnclaveError(reason, "Cannot stretch the PIN: \(String(cString: argon2_error_message(result))).")
+        let stretched = try SecretBytes(count: 32)
+        try pin.withUnsafeBytes { pin in
+            try stretched.withUnsafeMutableBytes { output in
+                guard let key = output.octets, let text = pin.baseAddress?.assumingMemoryBound(to: CChar.self),
+                    crypto_pwhash_argon2id(
+                        key, UInt64(output.count), text, UInt64(pin.count), salt, UInt64(passes),
+                        Int(memoryKiB) << 10, crypto_pwhash_argon2id_ALG_ARGON2ID13) == 0
+                else { throw EnclaveError.system("stretch the PIN") }
+            }
         }
         return stretched
     }
+
+    /// Starting libsodium chooses the fastest code that this processor can run.
+    private static let isSodiumReady = sodium_init() >= 0
 
     private static func derive(_ name: String, hash: Hash, _ given: Parameters, info: Bytes, length: Int) throws
         -> SecretBytes

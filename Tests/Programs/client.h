@@ -44,7 +44,7 @@ static inline long resident_kib(void) {
 }
 
 static inline void load(void) {
-    library = dlopen(getenv("MODULE"), RTLD_NOW);
+    library = dlopen(getenv("MODULE"), RTLD_NOW | (getenv("DEEPBIND") ? RTLD_DEEPBIND : 0));
     EXPECT(1, library != NULL);
     OK(((CK_C_GetFunctionList)dlsym(library, "C_GetFunctionList"))(&p11));
 }

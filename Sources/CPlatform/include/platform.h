@@ -36,6 +36,18 @@ int ep_try_named_lock(const char *name);
 bool ep_hold_sigpipe(void);
 void ep_release_sigpipe(bool held);
 
+/* Loads a library for good, bound to its own dependencies and not to the host's exports of the same names. */
+void *ep_open_library(const char *name);
+
+/* An import of a library, and what it is to be bound to. A list of them ends with a null name. */
+typedef struct {
+    const char *name;
+    void *address;
+} ep_substitute;
+
+/* Linux only. Binds a loaded library's functions, but for libc's, to its own dependencies, and applies the list. */
+void ep_rebind(void *handle, const ep_substitute *substitutes);
+
 /* Starts a program with one socket as its input and output, no other descriptor, and default signal handling. */
 pid_t ep_spawn(const char *path, char *const *arguments, char *const *environment, int *socket);
 /* The exit status (127 if it could not start, 128 plus a signal), -1 while it runs, or -2 if the status is lost. */

@@ -4,12 +4,9 @@ import Primitives
 
 /// One ESAPI context, and the handles that it has loaded. It serves one thread at a time, in one process.
 final class TPMConnection {
-    static let library: EP_TSS2? = {
-        // tpm2-tss prints each error on the host's stderr, and has no other switch.
-        setenv("TSS2_LOG", "all+NONE", 0)
-        let files = ["esys.so.0", "sys.so.1", "mu.so.0", "rc.so.0", "tctildr.so.0"].map { "libtss2-\($0)" }
-        return DynamicLibrary.load(files: files, names: ep_tss2_names())
-    }()
+    static let library: EP_TSS2? = DynamicLibrary.load(
+        files: ["mu.so.0", "rc.so.0", "sys.so.1", "tctildr.so.0", "esys.so.0"].map { "libtss2-\($0)" },
+        names: ep_tss2_names())
 
     static let none = ESYS_TR(ESYS_TR_NONE)
     static let password = ESYS_TR(ESYS_TR_PASSWORD)

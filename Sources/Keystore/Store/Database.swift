@@ -13,59 +13,76 @@ final class Database {
 
     /// Valid only until the next row.
     struct Row {
+        fileprivate let database: Database
         fileprivate let statement: OpaquePointer?
 
         func integer<Number: BinaryInteger>(_ column: Int32) -> Number {
-            Number(truncatingIfNeeded: sqlite3_column_int64(statement, column))
+            Number(truncatingIfNeeded: database.sqlite.sqlite3_column_int64(statement, column))
         }
 
         func blob(_ column: Int32) -> Bytes {
-            let start = sqlite3_column_blob(statement, column)
-            return Bytes(RawBytes(start: start, count: start == nil ? 0 : Int(sqlite3_column_bytes(statement, column))))
+            let start = database.sqlite.sqlite3_column_blob(statement, column)
+            return Bytes(
+                RawBytes(
+                    start: start, count: start == nil ? 0 : Int(database.sqlite.sqlite3_column_bytes(statement, column))
+                ))
         }
 
         func text(_ column: Int32) -> String { blob(column).text }
     }
 
+    #if os(macOS)
+    private static let fileName = "/usr/lib/libsqlite3.dylib"
+    #else
+    private static let fileName = "libsqlite3.so.0"
+    #endif
+    private static let library: EP_SQLITE? = DynamicLibrary.load(files: [fileName], names: ep_sqlite_names())
+
     let path: String
+    private let sqlite: EP_SQLITE
     private var handle: OpaquePointer?
     private var statements: [String: OpaquePointer] = [:]
 
     /// The file must exist. Where it cannot be written, it is opened for reading.
     init(path: String) throws {
+        guard let library = Self.library else {
+            throw EnclaveError(.systemFailure, "Cannot load \(Self.fileName). Install SQLite (Debian: libsqlite3-0).")
+        }
+        sqlite = library
         self.path = path
         try check(
-            sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW, nil))
+            sqlite.sqlite3_open_v2(
+                path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW, nil))
         // Our own processes wait on the folder's lock. This is for other readers, such as a backup.
-        sqlite3_busy_timeout(handle, 10_000)
+        _ = sqlite.sqlite3_busy_timeout(handle, 10_000)
         try execute(
             "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON;"
                 + "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
     }
 
     deinit {
-        for statement in statements.values { sqlite3_finalize(statement) }
-        sqlite3_close(handle)
+        for statement in statements.values { _ = sqlite.sqlite3_finalize(statement) }
+        _ = sqlite.sqlite3_close(handle)
     }
 
-    var lastRowID: Int64 { sqlite3_last_insert_rowid(handle) }
+    var lastRowID: Int64 { sqlite.sqlite3_last_insert_rowid(handle) }
 
-    func execute(_ script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
+    func execute(_ script: String) throws { try check(sqlite.sqlite3_exec(handle, script, nil, nil, nil)) }
 
     /// `visit` must not run the same statement.
     func run(_ sql: String, _ values: [Value] = [], visit: (Row) throws -> Void = { _ in }) throws {
         var statement = statements[sql]
         if statement == nil {
-            try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
+            try check(sqlite.sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
             statements[sql] = statement
         }
         defer {
-            sqlite3_reset(statement)
-            sqlite3_clear_bindings(statement)
+            _ = sqlite.sqlite3_reset(statement)
+            _ = sqlite.sqlite3_clear_bindings(statement)
         }
         for (index, value) in zip(Int32(1)..., values) { try check(bind(value, to: statement, at: index)) }
-        while case let result = sqlite3_step(statement), result != SQLITE_DONE {
-            if result == SQLITE_ROW { try visit(Row(statement: statement)) } else { try check(result) }
+        while case let result = sqlite.sqlite3_step(statement), result != SQLITE_DONE {
+            if result == SQLITE_ROW { try visit(Row(database: self, statement: statement)) } else { try check(result) }
         }
     }
 
@@ -81,7 +98,7 @@ final class Database {
 
     func transaction<Result>(writing: Bool, _ body: () throws -> Result) throws -> Result {
         try run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
-        defer { if sqlite3_get_autocommit(handle) == 0 { try? run("ROLLBACK") } }
+        defer { if sqlite.sqlite3_get_autocommit(handle) == 0 { try? run("ROLLBACK") } }
         let result = try body()
         try run("COMMIT")
         return result
@@ -92,16 +109,17 @@ final class Database {
     private func bind(_ value: Value, to statement: OpaquePointer?, at index: Int32) -> Int32 {
         let transient = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
         return switch value {
-        case .int64(let number): sqlite3_bind_int64(statement, index, number)
-        case .text(let text): sqlite3_bind_text(statement, index, text, Int32(clamping: text.utf8.count), transient)
-        case .blob([]): sqlite3_bind_zeroblob(statement, index, 0)
-        case .blob(let bytes): sqlite3_bind_blob64(statement, index, bytes, UInt64(bytes.count), transient)
+        case .int64(let number): sqlite.sqlite3_bind_int64(statement, index, number)
+        case .text(let text):
+            sqlite.sqlite3_bind_text(statement, index, text, Int32(clamping: text.utf8.count), transient)
+        case .blob([]): sqlite.sqlite3_bind_zeroblob(statement, index, 0)
+        case .blob(let bytes): sqlite.sqlite3_bind_blob64(statement, index, bytes, UInt64(bytes.count), transient)
         }
     }
 
     private func check(_ result: Int32) throws {
         guard result != SQLITE_OK else { return }
-        let cause = sqlite3_system_errno(handle)
+        let cause = sqlite.sqlite3_system_errno(handle)
         switch result & 0xFF {
         case SQLITE_FULL: throw EnclaveError.system("write \(path.quoted)", code: ENOSPC)
         case SQLITE_READONLY: throw EnclaveError.system("write \(path.quoted)", code: cause == EROFS ? EROFS : EACCES)
@@ -111,7 +129,7 @@ final class Database {
                 .deviceUnavailable, "Another program has locked \(path.quoted). Close it, and try again.")
         case SQLITE_IOERR, SQLITE_CANTOPEN:
             throw EnclaveError.system("use \(path.quoted)", code: cause == 0 ? EIO : cause)
-        default: throw damaged(String(cString: sqlite3_errmsg(handle)).printable)
+        default: throw damaged(sqlite.sqlite3_errmsg(handle).map { String(cString: $0).printable } ?? "")
         }
     }
 }

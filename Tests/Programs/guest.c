@@ -1,0 +1,140 @@
+/* A host with habits of its own, which the module must neither rely on nor disturb. Its argument names a scenario, and it
+ * exits with 0 if that holds. The token has a key labelled "key". */
+#include "client.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+enum { NOBODY = 65534, DESCRIPTORS = 64 };
+static CK_BYTE digest[32] = {1}, signature[64];
+
+static CK_RV sign_with(CK_SESSION_HANDLE session, CK_OBJECT_HANDLE key) { return sign(session, key, digest, signature); }
+
+static void exercise(CK_SESSION_HANDLE session) {
+    CK_OBJECT_HANDLE pair[2];
+    OK(sign_with(session, find(session, CKO_PRIVATE_KEY, "key")));
+    generate(session, "a label that is too long to be stored inside a Swift string", pair);
+    OK(sign_with(session, pair[1]));
+    OK(p11->C_DestroyObject(session, pair[1]));
+    OK(p11->C_DestroyObject(session, pair[0]));
+}
+
+static size_t count_variables(void) {
+    size_t count = 0;
+    while (environ[count]) count++;
+    return count;
+}
+
+/* Naming `environ` gives this program the live copy of it. */
+static void ordinary(void) {
+    size_t variables = count_variables();
+    load();
+    CK_SESSION_HANDLE session = start();
+    exercise(session);
+    OK(p11->C_Logout(session));
+    EXPECT(CKR_PIN_INCORRECT, log_in(session, "wrong"));
+    OK(p11->C_Finalize(NULL));
+    EXPECT(variables, count_variables());
+}
+
+/* As systemd-cryptenroll does, with the room that p11-kit takes there. */
+static void locked_memory(void) {
+    OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8 << 20, 8 << 20}));
+    EXPECT(1, dlopen("libcrypto.so.3", RTLD_NOW) != NULL);
+    OK(mlockall(MCL_FUTURE));
+    EXPECT(1, dlopen("libp11-kit.so.0", RTLD_NOW) != NULL);
+    load();
+    exercise(start());
+}
+
+static void take_every_descriptor(void) {
+    for (int descriptor = 3; descriptor < DESCRIPTORS; descriptor++) close(descriptor);
+    for (int descriptor = 3; descriptor < DESCRIPTORS / 2; descriptor++) EXPECT(descriptor, open("own", O_RDWR | O_CREAT, 0600));
+}
+
+static void expect_descriptors_untouched(void) {
+    struct stat own, found;
+    OK(stat("own", &own));
+    EXPECT(0, own.st_size);
+    for (int descriptor = 3; descriptor < DESCRIPTORS / 2; descriptor++) {
+        OK(fstat(descriptor, &found));
+        EXPECT(own.st_ino, found.st_ino);
+    }
+}
+
+static void descriptors(void) {
+    load();
+    CK_SESSION_HANDLE session = start();
+    CK_OBJECT_HANDLE key = find(session, CKO_PRIVATE_KEY, "key");
+    OK(sign_with(session, key));
+    take_every_descriptor();
+    exercise(session);
+    expect_descriptors_untouched();
+    take_every_descriptor();
+    OK(system("enclavectl delete key --yes --pin-file pin 2>/dev/null"));
+    EXPECT(CKR_KEY_HANDLE_INVALID, sign_with(session, key));
+    take_every_descriptor();
+    OK(p11->C_Finalize(NULL));
+    expect_descriptors_untouched();
+}
+
+/* Logs in, confines itself, and then for each line of input prints the result of a signature in a new session. */
+static void confined(void) {
+    struct stat status;
+    char line[8];
+    load();
+    find(start(), CKO_PRIVATE_KEY, "key");
+    for (int descriptor = 3; descriptor < DESCRIPTORS; descriptor++)
+        EXPECT(0, fstat(descriptor, &status) == 0 && S_ISDIR(status.st_mode));
+    if (getenv("JAIL")) OK(chroot(getenv("JAIL")));
+    else OK(setuid(NOBODY));
+    setbuf(stdout, NULL);
+    CK_OBJECT_HANDLE key = find(open_session(), CKO_PRIVATE_KEY, "key");
+    do printf("%lx\n", sign_with(open_session(), key));
+    while (fgets(line, sizeof line, stdin));
+}
+
+static void ignore(int number) { (void)number; }
+
+static void signals(void) {
+    OK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL));
+    OK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL));
+    load();
+    CK_SESSION_HANDLE session = start();
+    for (int round = 0; round < 20; round++) exercise(session);
+}
+
+static void *list_slots(void *unused) {
+    CK_ULONG count;
+    OK(p11->C_GetSlotList(CK_TRUE, NULL, &count));
+    return unused;
+}
+
+/* The lock is let go only after the fork, so a fork that waited for it would outlast the thread's patience. */
+static void fork_during_a_wait(void) {
+    pthread_t thread;
+    load();
+    initialize();
+    int store = open(getenv("ENCLAVE_PKCS11_HOME"), O_RDONLY);
+    OK(flock(store, LOCK_EX));
+    OK(pthread_create(&thread, NULL, list_slots, NULL));
+    usleep(200000);
+    if (fork() == 0) _exit(0);
+    OK(flock(store, LOCK_UN));
+    OK(pthread_join(thread, NULL));
+}
+
+int main(int count, char **arguments) {
+    static const struct { const char *name; void (*run)(void); } scenarios[] = {
+        {"ordinary", ordinary}, {"locked-memory", locked_memory}, {"descriptors", descriptors},
+        {"confined", confined}, {"signals", signals},             {"fork-during-a-wait", fork_during_a_wait}};
+    for (size_t index = 0; count == 2 && index < COUNT(scenarios); index++)
+        if (strcmp(arguments[1], scenarios[index].name) == 0) return scenarios[index].run(), 0;
+    return 2;
+}
