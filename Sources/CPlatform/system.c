@@ -103,6 +103,8 @@ void *ep_map_guarded(size_t count) {
 
 void ep_rwlock_init(pthread_rwlock_t *lock) {
     pthread_rwlockattr_t attributes;
+    /* Apple's pthread_rwlock_init refuses memory that looks like a held lock, as a forked child's does. */
+    memset(lock, 0, sizeof *lock);
     pthread_rwlockattr_init(&attributes);
 #ifdef __GLIBC__
     pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);

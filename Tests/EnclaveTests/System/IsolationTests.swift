@@ -59,6 +59,13 @@ struct IsolationTests {
         #expect(try box.run(["env"] + variables + [box.compile("guest"), "ordinary"]).errors == "")
     }
 
+    @Test func aForkedChildStartsNoLockThatIsHeld() throws {
+        let box = try Sandbox()
+        try box.makeKey()
+        let shim = try box.compile("strict_locks", options: "-shared -fPIC")
+        try box.run(["env", "LD_PRELOAD=\(shim)", Sandbox.hostProgram.get(), "forks"])
+    }
+
     @Test func aHostWithEightMiBOfLockedMemory() throws {
         let box = try Sandbox()
         try box.makeKey()
