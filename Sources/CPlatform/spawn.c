@@ -20,7 +20,8 @@ static int make_sockets(int ends[2]) {
     return fcntl(ends[0], F_SETNOSIGPIPE, 1);
 }
 
-static pid_t start(const char *path, char *const *arguments, char *const *environment, int socket) {
+static pid_t start(const char *path, char *const *arguments, char *const *environment, int socket, void **memory) {
+    *memory = NULL;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t all, none;
@@ -47,14 +48,28 @@ static pid_t start(const char *path, char *const *arguments, char *const *enviro
 /*
  * An ordinary child would send the host SIGCHLD, and a host that ignores that signal or reaps every child would take
  * the exit status, which is the user's answer. So the helper runs under a supervisor that was cloned without an exit
- * signal: only a wait with __WCLONE sees it. The supervisor is a copy of a threaded process, so it makes system calls
- * and nothing else.
+ * signal: only a wait with __WCLONE sees it. The supervisor shares the host's memory, which may be too large to copy,
+ * so it makes system calls and nothing else. It also shares the caller's errno, so the caller waits out its start.
  */
 
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-enum { WAIT_FLAGS = __WCLONE, STOP_SIGNAL = SIGTERM, SIGSET_BYTES = 8, CANNOT_START = 127 };
+/* The name that sanitizers leave alone: they take `clone` for a fork. */
+extern __typeof__(clone) __clone;
+
+enum { WAIT_FLAGS = __WCLONE, STOP_SIGNAL = SIGTERM, SIGSET_BYTES = 8, CANNOT_START = 127, STACK_BYTES = 32768 };
+
+typedef struct {
+    _Alignas(16) char supervisor_stack[STACK_BYTES], helper_stack[STACK_BYTES];
+    const char *path;
+    char *const *arguments, *const *environment;
+    int socket;
+    atomic_bool has_started;
+} launch;
 
 #define BARE __attribute__((no_sanitize("address", "thread"))) static
 
@@ -70,27 +85,33 @@ BARE void close_from(int first) {
         syscall(SYS_close, descriptor);
 }
 
-BARE _Noreturn void supervise(const char *path, char *const *arguments, char *const *environment, int socket) {
-    static const unsigned long default_action[8], no_signals;
+BARE int become_helper(void *context) {
+    static const unsigned long no_signals;
+    const launch *plan = context;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, SIGSET_BYTES);
+    syscall(SYS_execve, plan->path, plan->arguments, plan->environment);
+    leave(CANNOT_START);
+}
+
+BARE int supervise(void *context) {
+    launch *plan = context;
+    static const unsigned long default_action[8];
     static const unsigned long awaited = 1UL << (SIGCHLD - 1) | 1UL << (SIGTERM - 1);
     static const struct timespec grace = {1, 0};
     for (int signal = 1; signal < NSIG; signal++) syscall(SYS_rt_sigaction, signal, default_action, NULL, SIGSET_BYTES);
     syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
 
     /* Copied upwards first, because a daemon may have had 0, 1 or 2 free when the sockets were made. */
-    long copy = syscall(SYS_fcntl, socket, F_DUPFD, 3);
+    long copy = syscall(SYS_fcntl, plan->socket, F_DUPFD, 3);
     syscall(SYS_dup3, copy, 0, 0);
     syscall(SYS_dup3, copy, 1, 0);
     close_from(2);
     syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
 
-    long helper = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-    if (helper == 0) {
-        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, SIGSET_BYTES);
-        syscall(SYS_execve, path, arguments, environment);
-    }
-    if (helper <= 0) leave(CANNOT_START);
+    long helper = __clone(become_helper, plan->helper_stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
+    if (helper < 0) leave(CANNOT_START);
     close_from(0);
+    plan->has_started = true;
 
     int status = 0;
     for (bool stopping = false; syscall(SYS_wait4, helper, &status, WNOHANG, NULL) == 0;) {
@@ -102,22 +123,33 @@ BARE _Noreturn void supervise(const char *path, char *const *arguments, char *co
     leave(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-BARE pid_t start(const char *path, char *const *arguments, char *const *environment, int socket) {
+static bool has_ended(pid_t child) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0 || info.si_pid != 0;
+}
+
+static pid_t start(const char *path, char *const *arguments, char *const *environment, int socket, void **memory) {
+    launch *plan = *memory = calloc(1, sizeof *plan);
+    if (!plan) return -1;
+    plan->path = path;
+    plan->arguments = arguments;
+    plan->environment = environment;
+    plan->socket = socket;
     sigset_t all, before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* no handler of the host may run in the copy */
-    long child = syscall(SYS_clone, 0, 0, 0, 0, 0);
-    if (child == 0) supervise(path, arguments, environment, socket);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* no handler of the host may run in the supervisor */
+    pid_t child = __clone(supervise, plan->supervisor_stack + STACK_BYTES, CLONE_VM, plan);
+    while (child > 0 && !plan->has_started && !has_ended(child)) usleep(100);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return (pid_t)child;
+    return child;
 }
 
 #endif
 
-pid_t ep_spawn(const char *path, char *const *arguments, char *const *environment, int *socket) {
+pid_t ep_spawn(const char *path, char *const *arguments, char *const *environment, int *socket, void **memory) {
     int ends[2];
     if (make_sockets(ends)) return -1;
-    pid_t child = start(path, arguments, environment, ends[1]);
+    pid_t child = start(path, arguments, environment, ends[1], memory);
     int cause = errno;
     close(ends[1]);
     if (child < 0) close(ends[0]);

@@ -2,6 +2,7 @@
 package final class Helper {
     private let child: pid_t
     private let socket: File
+    private let memory: UnsafeMutableRawPointer?
     private var status: Int32?
     private var unread: Bytes = []
 
@@ -10,12 +11,20 @@ package final class Helper {
         let variables = environment.map { strdup("\($0)=\($1)") } + [nil]
         defer { for text in words + variables { free(text) } }
         var descriptor: Int32 = -1
-        child = ep_spawn(path, words, variables, &descriptor)
-        guard child > 0 else { throw EnclaveError.system("start \(path.quoted)") }
+        var memory: UnsafeMutableRawPointer?
+        child = ep_spawn(path, words, variables, &descriptor, &memory)
+        guard child > 0 else {
+            defer { free(memory) }
+            throw EnclaveError.system("start \(path.quoted)")
+        }
+        self.memory = memory
         socket = File(descriptor: descriptor, path: path)
     }
 
-    deinit { if status == nil { ep_stop(child) } }
+    deinit {
+        if status == nil { ep_stop(child) }
+        free(memory)
+    }
 
     package func send(line: String) throws { try Host.withoutSIGPIPE { try socket.write(Bytes("\(line)\n".utf8)) } }
 

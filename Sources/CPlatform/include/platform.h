@@ -48,8 +48,9 @@ typedef struct {
 /* Linux only. Binds a loaded library's functions, but for libc's, to its own dependencies, and applies the list. */
 void ep_rebind(void *handle, const ep_substitute *substitutes);
 
-/* Starts a program with one socket as its input and output, no other descriptor, and default signal handling. */
-pid_t ep_spawn(const char *path, char *const *arguments, char *const *environment, int *socket);
+/* Starts a program with one socket as its input and output, no other descriptor, and default signal handling.
+ * The caller frees `memory` once the program has ended. */
+pid_t ep_spawn(const char *path, char *const *arguments, char *const *environment, int *socket, void **memory);
 /* The exit status (127 if it could not start, 128 plus a signal), -1 while it runs, or -2 if the status is lost. */
 int ep_exit_status(pid_t child, bool wait);
 /* Ends a child of ep_spawn, and reaps it. */

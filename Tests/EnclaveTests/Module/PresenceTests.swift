@@ -123,6 +123,16 @@ struct PromptProgramTests {
         #expect(box.prompts.count == 2)
     }
 
+    @Test func aPromptDoesNotCopyTheHost() throws {
+        let box = try Sandbox()
+        try box.setAskpass("exit 0")
+        try box.makeKey(policy: .presence)
+        try box.shell("strace -f -o trace -e trace=clone,clone3,fork,execve \(Sandbox.hostProgram.get()) helpers")
+        let calls = try box.read("trace").text.split(separator: "\n").prefix { !$0.contains("askpass") }
+        let clones = calls.filter { $0.contains("clone(") || $0.contains("clone3(") || $0.contains(" fork(") }
+        #expect(clones.map { $0.contains("CLONE_VM") } == [true, true])
+    }
+
     @Test func realFprintd() throws {
         let box = try Sandbox()
         let reader = try Fingerprints(box)
