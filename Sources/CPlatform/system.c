@@ -63,11 +63,50 @@ bool ep_random(void *bytes, size_t count) {
     return true;
 }
 
+int ep_open(int folder, const char *name, int flags) {
+    int descriptor = openat(folder, name, flags | O_CLOEXEC | O_NOCTTY, 0600);
+    if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return moved;
+}
+
+int ep_flags_to_watch(void) {
+#ifdef __APPLE__
+    return O_EVTONLY;
+#else
+    return O_PATH;
+#endif
+}
+
+ssize_t ep_write(int descriptor, const void *bytes, size_t count) {
+#ifdef __APPLE__
+    /* There the signal goes to the process, so no thread's mask keeps it away. */
+    int before = fcntl(descriptor, F_GETNOSIGPIPE);
+    fcntl(descriptor, F_SETNOSIGPIPE, 1);
+    ssize_t written = write(descriptor, bytes, count);
+    int cause = errno;
+    if (before == 0) fcntl(descriptor, F_SETNOSIGPIPE, 0);
+#else
+    bool held = ep_hold_sigpipe();
+    ssize_t written = write(descriptor, bytes, count);
+    int cause = errno;
+    ep_release_sigpipe(held);
+#endif
+    errno = cause;
+    return written;
+}
+
 bool ep_sync(int descriptor) {
 #ifdef __APPLE__
     if (fcntl(descriptor, F_FULLFSYNC) == 0) return true;
 #endif
-    return fsync(descriptor) == 0;
+    int result;
+    do result = fsync(descriptor);
+    while (result != 0 && errno == EINTR);
+    return result == 0;
 }
 
 bool ep_may_write_up_to(off_t offset) {

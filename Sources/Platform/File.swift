@@ -11,7 +11,7 @@ package final class File: Sendable {
 
     /// Opens with the flags of open(2). A new file gets mode 0600.
     package convenience init(_ path: String, _ flags: Int32) throws {
-        let descriptor = retrying { open(path, flags | O_CLOEXEC | O_NOCTTY, 0o600) }
+        let descriptor = retrying { ep_open(AT_FDCWD, path, flags) }
         guard descriptor >= 0 else { throw EnclaveError.system("open \(path.quoted)") }
         self.init(descriptor: descriptor, path: path)
     }
@@ -130,7 +130,7 @@ private func readSome(_ descriptor: Int32, into buffer: MutableRawBytes) -> Int 
 
 private func writeSome(_ descriptor: Int32, _ bytes: RawBytes, at offset: Int?) -> Int {
     retrying {
-        guard let offset else { return write(descriptor, bytes.baseAddress, bytes.count) }
+        guard let offset else { return ep_write(descriptor, bytes.baseAddress, bytes.count) }
         return pwrite(descriptor, bytes.baseAddress, bytes.count, off_t(offset))
     }
 }

@@ -26,7 +26,7 @@ package final class Helper {
         free(memory)
     }
 
-    package func send(line: String) throws { try Host.withoutSIGPIPE { try socket.write(Bytes("\(line)\n".utf8)) } }
+    package func send(line: String) throws { try socket.write(Bytes("\(line)\n".utf8)) }
 
     /// Gives the program the end of its input.
     package func closeInput() { shutdown(socket.descriptor, Int32(SHUT_WR)) }

@@ -93,7 +93,7 @@ package enum Host {
         while case let left = end - uptime, left > 0 { usleep(useconds_t(min(left, 0.5) * 1e6) + 1) }
     }
 
-    /// Runs code that writes to a socket whose other end may be gone, without SIGPIPE ending the host.
+    /// On Linux, runs a library that writes to a socket whose other end may be gone, without SIGPIPE ending the host.
     package static func withoutSIGPIPE<Result>(_ body: () throws -> Result) rethrows -> Result {
         let held = ep_hold_sigpipe()
         defer { ep_release_sigpipe(held) }

@@ -13,6 +13,13 @@ bool ep_executable_path(char *path, size_t capacity);
 /* Seconds on a clock that nobody can set and that runs on during sleep. */
 double ep_uptime(void);
 bool ep_random(void *bytes, size_t count);
+/* openat(2) for a descriptor that no program inherits, and that is never 0, 1 or 2, which a daemon may have free and
+ * still write to. A new file gets mode 0600. */
+int ep_open(int folder, const char *name, int flags);
+/* The flags for a descriptor that serves only to examine a file. */
+int ep_flags_to_watch(void);
+/* write(2), with no SIGPIPE. */
+ssize_t ep_write(int descriptor, const void *bytes, size_t count);
 /* Returns once the data is on the medium. */
 bool ep_sync(int descriptor);
 /* False if RLIMIT_FSIZE forbids a write that ends at this offset. */

@@ -110,13 +110,11 @@ package enum Entry {
         }
         let line =
             "\(Product.name)[\(getpid())]: \(name) returned \(hex(failure.code)): \(failure.sentence.printable)\n"
-        Host.withoutSIGPIPE {
-            let log =
-                destination == "stderr"
-                ? File(descriptor: fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3), path: destination)
-                : try? File(destination, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK)
-            try? log?.write(Bytes(line.utf8))
-        }
+        let log =
+            destination == "stderr"
+            ? File(descriptor: fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3), path: destination)
+            : try? File(destination, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK)
+        try? log?.write(Bytes(line.utf8))
         return failure.code
     }
 }
