@@ -4,6 +4,7 @@ import Primitives
 package struct Settings: Sendable {
     package var environment: [String: String]
     package var promptSeconds = 30
+    package var lockSeconds = LockWait.standardSeconds
     package var machineID: @Sendable () throws -> Bytes? = { try Host.machineID() }
     #if os(macOS)
     package var appleDevice: (any AppleDevice)? = CryptoKitDevice()

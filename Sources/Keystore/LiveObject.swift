@@ -9,6 +9,9 @@ package final class LiveObject: @unchecked Sendable {
         init(_ record: ObjectRecord) { self.record = record }
     }
 
+    /// How often an object in use is read again. No writer announces a restored backup.
+    private static let rereadSeconds = 0.5
+
     package let token: Token
     package let uniqueID: Bytes
     let number: Int64?
@@ -17,16 +20,26 @@ package final class LiveObject: @unchecked Sendable {
     private let lock = Lock()
     private var snapshot: Snapshot?
     private var mark: ChangeMark?
+    private var leaseEnd = 0.0
+    private var nextReading = 0.0
 
     /// A stored object, read when it is first used.
     package init(number: Int64, uniqueID: Bytes, in token: Token) {
-        (self.token, self.number, self.uniqueID, dependsOnStore) = (token, number, uniqueID, true)
+        self.token = token
+        self.number = number
+        self.uniqueID = uniqueID
+        dependsOnStore = true
     }
 
-    init(_ record: ObjectRecord, in token: Token) {
-        (self.token, number, uniqueID) = (token, record.number, record.uniqueID)
+    /// `mark` is the state of the store in which the record, or for one in memory its token, was read.
+    init(_ record: ObjectRecord, in token: Token, mark: ChangeMark? = nil) {
+        self.token = token
+        self.mark = mark
+        number = record.number
+        uniqueID = record.uniqueID
         dependsOnStore = record.number != nil || record.kind == .privateKey
         snapshot = Snapshot(record)
+        nextReading = dependsOnStore ? Host.uptime + Self.rereadSeconds : 0
     }
 
     package var isStored: Bool { number != nil }
@@ -47,9 +60,9 @@ package final class LiveObject: @unchecked Sendable {
     func current() throws -> Snapshot {
         lock.lock()
         let snapshot = snapshot
-        let mark = mark
+        let leaseEnd = leaseEnd
         lock.unlock()
-        if let snapshot, !dependsOnStore || mark?.isCurrent == true { return snapshot }
+        if let snapshot, !dependsOnStore || Host.uptime < leaseEnd { return snapshot }
         return try refresh()
     }
 
@@ -74,18 +87,37 @@ package final class LiveObject: @unchecked Sendable {
 
     @inline(never)
     private func refresh() throws -> Snapshot {
-        let renewed = lock.withLock { () -> Snapshot? in
-            mark = mark?.renewed()
-            return mark == nil ? nil : snapshot
+        // The lease runs from before the look at the store.
+        let now = Host.uptime
+        let (known, isDue) = lock.withLock { (mark, now >= nextReading) }
+        guard let advanced = known?.advanced(sparing: uniqueID), let snapshot = lock.withLock({ snapshot }) else {
+            return try read(waits: true, at: now)
         }
-        if let renewed { return renewed }
-        return try token.read { database, mark in
+        do {
+            if isDue { return try read(waits: false, at: now) }
+        } catch  where error is Store.Busy || error.reason == .storeOutOfReach {
+            // Neither a stopped writer nor the host's confinement stops a key that the log vouches for.
+            guard advanced.accountsForDatabase else { return try read(waits: true, at: now) }
+        }
+        lock.withLock {
+            guard self.snapshot === snapshot else { return }
+            mark = advanced
+            leaseEnd = now + ChangeMark.leaseSeconds
+        }
+        return snapshot
+    }
+
+    private func read(waits: Bool, at time: Double) throws -> Snapshot {
+        try token.read(waits: waits) { database, fresh in
             let stored = isStored ? try record(in: database) : nil
             return try lock.withLock {
                 guard let record = stored ?? snapshot?.record else { throw EnclaveError.keyRemoved }
-                let fresh = Snapshot(record)
-                (self.snapshot, self.mark) = (fresh, mark)
-                return fresh
+                let current = Snapshot(record)
+                snapshot = current
+                mark = fresh
+                leaseEnd = fresh == nil ? 0 : time + ChangeMark.leaseSeconds
+                nextReading = time + Self.rereadSeconds
+                return current
             }
         }
     }

@@ -54,7 +54,8 @@ public final class Login: @unchecked Sendable {
     /// The secret, unless the store was wiped since the login.
     func tokenSecret() throws -> TokenSecret {
         let secret = try heldSecret()
-        _ = try token.deviceKey()
+        // A confined host cannot look. It has only objects that the change log vouches for, and a wipe ends those.
+        do { _ = try token.deviceKey() } catch  where error.reason == .storeOutOfReach {}
         return secret
     }
 

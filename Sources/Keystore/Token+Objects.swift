@@ -6,6 +6,15 @@ extension Token {
         try read { database, _ in try database.visitObjects(slot: slot, query, visit) }
     }
 
+    /// As `visitObjects`. `keep` gives the object in a form that its first use need not read again.
+    package func search(_ query: ObjectQuery, _ visit: (ObjectRecord, _ keep: () -> LiveObject) throws -> Void) throws {
+        try read { database, mark in
+            try database.visitObjects(slot: slot, query) { record in
+                try visit(record) { LiveObject(record, in: self, mark: mark) }
+            }
+        }
+    }
+
     /// Makes the objects, in order: those marked to be stored in one transaction, and the others in memory.
     package func add(_ drafts: [(record: ObjectRecord, isStored: Bool)], login: Login?) throws -> [LiveObject] {
         var records = try drafts.map { try prepared($0.record, forStore: $0.isStored, login: login) }
@@ -16,7 +25,9 @@ extension Token {
                 }
             }
         }
-        return records.map { LiveObject($0, in: self) }
+        return records.map {
+            LiveObject($0, in: self, mark: $0.number == nil && $0.kind == .privateKey ? lastMark : nil)
+        }
     }
 
     /// A draft of a new object with the same contents.

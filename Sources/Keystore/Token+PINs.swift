@@ -10,7 +10,7 @@ extension Token {
     }
 
     /// False for a token that was made with no PIN and has not been given one.
-    public func hasPIN() throws -> Bool { try seal(.user)?.hasPIN ?? true }
+    public func hasPIN() throws -> Bool { try pinStatus().needsLogin }
 
     /// Checks the PIN. The tenth wrong one in a row locks it. A token with no PIN takes any, or nil.
     public func login(pin: PIN?) throws -> Login { try login(.user, pin: pin) }
@@ -24,11 +24,13 @@ extension Token {
         try login(.officer, pin: soPIN).setUserPIN(new)
     }
 
-    package func pinStatus() throws -> PINStatus {
+    package func pinStatus() throws -> PINStatus { try lastPINStatus.refreshed(by: readPINStatus) }
+
+    private func readPINStatus() throws -> PINStatus {
         let (user, officer) = try read { database, _ in
             (try database.seal(.user, slot: slot), try database.seal(.officer, slot: slot))
         }
-        let counter = try AttemptCounter(slot: slot, in: store.folder)
+        let counter = try AttemptCounter(slot: slot, in: store)
         return PINStatus(
             isUserPINSet: user != nil, needsLogin: user?.hasPIN ?? true,
             userFailures: try user.map(counter.failures) ?? 0,
@@ -123,13 +125,13 @@ extension Token {
             guard try self.seal(seal.role) == seal else { return nil }
             let failures = try counter.failures(for: seal)
             guard failures < Limits.wrongPINs else { throw Self.locked(seal.role) }
-            if !counter.isWritable { Host.sleep(seconds: 1) }
+            if !counter.isWritable { ForkGate.outside { Host.sleep(seconds: 1) } }
             if let secret = try credential.flatMap(attempt) {
                 if failures > 0, counter.isWritable { try? counter.record(failures: 0, for: seal) }
                 return secret
             }
             guard counter.isWritable, (try? counter.record(failures: failures + 1, for: seal)) != nil else {
-                if counter.isWritable { Host.sleep(seconds: 1) }
+                if counter.isWritable { ForkGate.outside { Host.sleep(seconds: 1) } }
                 throw EnclaveError(.pinIncorrect, "The \(seal.role.pinName) is incorrect. Try again.")
             }
             throw Self.incorrect(seal.role, triesLeft: Limits.wrongPINs - failures - 1)
@@ -137,10 +139,10 @@ extension Token {
     }
 
     private func attemptCounter() throws -> AttemptCounter {
-        let counter = try AttemptCounter(slot: slot, in: store.folder)
+        let counter = try AttemptCounter(slot: slot, in: store)
         guard counter.isMissing else { return counter }
-        try? store.exclusively { _ in try AttemptCounter.allocate(slot: slot, in: store.folder) }
-        return try AttemptCounter(slot: slot, in: store.folder)
+        try? store.exclusively { try AttemptCounter.allocate(slot: slot, in: $0.files) }
+        return try AttemptCounter(slot: slot, in: store)
     }
 
     private static func incorrect(_ role: Role, triesLeft: Int) -> EnclaveError {

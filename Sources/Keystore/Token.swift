@@ -7,6 +7,8 @@ public final class Token: @unchecked Sendable {
     private let settings: Settings
     private let lock = Lock()
     private var openEnclave: (any Enclave)?
+    private var mark: ChangeMark?
+    let lastPINStatus = LastKnown<PINStatus>()
 
     init(_ record: TokenRecord, store: Store, settings: Settings) {
         self.record = record
@@ -45,7 +47,7 @@ public final class Token: @unchecked Sendable {
 
     /// Read afresh each time, so that nothing works after a wipe.
     func deviceKey() throws -> SecretBytes {
-        guard let secret = try store.folder.deviceSecret() else { throw store.folder.missingSecret }
+        guard let secret = try store.open()?.deviceSecret() else { throw store.folder.missingSecret }
         let key = try DeviceKey.derive(from: secret, serial: serial)
         guard try DeviceKey.check(key) == record.deviceCheck else {
             throw EnclaveError.foreignDevice("This token was made on another device, or before a wipe")
@@ -53,8 +55,16 @@ public final class Token: @unchecked Sendable {
         return key
     }
 
-    func read<Result>(_ body: (Database, ChangeMark?) throws -> Result) throws -> Result {
-        try present(store.read { try $0.contains(record) ? body($0, $1) : present(nil) })
+    /// The state of the store when the token was last seen in it.
+    var lastMark: ChangeMark? { lock.withLock { mark } }
+
+    func read<Result>(waits: Bool = true, _ body: (Database, ChangeMark?) throws -> Result) throws -> Result {
+        try present(
+            store.read(waits: waits) { database, fresh in
+                guard try database.contains(record) else { throw EnclaveError.tokenRemoved }
+                lock.withLock { mark = fresh }
+                return try body(database, fresh)
+            })
     }
 
     func write<Result>(_ body: (Database) throws -> Result) throws -> Result {

@@ -97,21 +97,21 @@ extension TokenStore {
         let tcti = plan.backend == .tpm ? settings.tcti(recorded: plan.tcti) : ""
         let enclave = try plan.backend.enclave(tcti: tcti, settings: settings)
         if plan.defaultPolicy.isBiometric { _ = try enclave.gatekeeper.enrolment() }
-        let deviceSecret = try store.exclusively { _ in try folder.ensureDeviceSecret() }
+        let deviceSecret = try store.exclusively { try $0.files.ensureDeviceSecret() }
         var (record, seals) = try scrubbingStack {
             try Self.bind(plan, to: enclave, tcti: tcti, deviceSecret: deviceSecret)
         }
-        try store.exclusively { exclusive in
-            guard try folder.deviceSecret()?.constantTimeEquals(deviceSecret) == true else {
+        try store.exclusively { writer in
+            guard try writer.files.deviceSecret()?.constantTimeEquals(deviceSecret) == true else {
                 throw EnclaveError.tokenRemoved
             }
-            try exclusive.ensureDatabase()
-            try exclusive.write { database in
+            try writer.files.ensureDatabase()
+            try writer.write { database in
                 let slot = try place(database)
                 let others = try database.tokens()
                 guard !others.contains(where: { $0.label == plan.label }) else { throw Self.labelTaken(plan.label) }
                 record.slot = slot ?? (others.last?.slot ?? -1) + 1
-                try AttemptCounter.allocate(slot: record.slot, in: folder)
+                try AttemptCounter.allocate(slot: record.slot, in: writer.files)
                 try database.insert(record)
                 for seal in seals { try database.put(seal, slot: record.slot) }
             }

@@ -1,22 +1,24 @@
 import Enclaves
 
 extension TokenStore {
+    private typealias Name = StoreFolder.Name
+
     /// Destroys every token and the device secret, and all that was set aside. Running processes stop at their next
     /// operation, and no copy of the database works again.
     public func wipe() throws {
-        guard try [folder.database, folder.device, folder.wiped, folder.setAside].contains(where: Paths.exists) else {
-            return
-        }
-        try store.exclusively { exclusive in
-            try [folder.device, folder.setAside].forEach(folder.checkHoldsOnlyOurFiles)
-            try exclusive.release()
-            if try Paths.exists(folder.device) {
-                try Paths.move(folder.device, to: folder.wiped)
+        let names = [Name.database, Name.device, Name.wiped, Name.setAside]
+        guard try names.contains(where: { try store.open()?.home.contains($0) == true }) else { return }
+        try store.exclusively { writer in
+            let files = writer.files
+            try [Name.device, Name.setAside].forEach(files.checkHoldsOnlyOurFiles)
+            try writer.revokeEverything()
+            if try files.home.contains(Name.device) {
+                try files.home.move(Name.device, to: Name.wiped)
             } else {
-                try folder.makeFolder(folder.wiped)
+                _ = try files.home.ensureFolder(Name.wiped)
             }
-            try Paths.syncFolder(home)
-            try folder.finishWipe()
+            try files.home.file.sync()
+            try files.finishWipe()
         }
     }
 
@@ -58,47 +60,35 @@ extension TokenStore {
         let examined = try fingerprint()
         let dead = try deadTokens()
         guard dead?.isEmpty != true else { return nil }
-        return try store.exclusively { exclusive in
+        return try store.exclusively { writer in
             guard try fingerprint() == examined else {
                 throw EnclaveError(
                     .alreadyExists, "Another process has just replaced the store. Check `enclavectl list`.")
             }
-            try folder.checkHoldsOnlyOurFiles(folder.device)
+            try writer.files.checkHoldsOnlyOurFiles(Name.device)
             var working: [TokenRecord] = []
             if let dead {
-                try exclusive.write {
+                try writer.write {
                     working = try $0.tokens().filter { record in !dead.contains { $0.serial == record.serial } }
                 }
             }
-            try exclusive.release()
-            let aside = try copyAside()
+            try writer.revokeEverything()
+            let aside = try writer.files.copyAside()
             if let dead, !working.isEmpty {
                 // Left in the copy, a working token would keep the keys that are later deleted from it.
-                try Store(home: aside.home).write { database in try working.forEach(database.delete) }
-                try exclusive.write { database in for token in dead { try database.delete(token.record) } }
+                try StoreWriter(files: aside).write { database in try working.forEach(database.delete) }
+                try writer.write { database in for token in dead { try database.delete(token.record) } }
             } else {
-                for path in [folder.database, folder.journal, folder.device] { try Paths.remove(path) }
-                try Paths.syncFolder(home)
+                for name in [Name.database, Name.journal, Name.device] { try writer.files.home.remove(name) }
+                try writer.files.home.file.sync()
             }
-            return aside.home
+            return aside.home.path
         }
     }
 
     /// Differs once the store has been replaced.
     private func fingerprint() throws -> (FileStatus.Identity?, Bytes?) {
-        let secret = try File.openIfPresent(folder.secret, O_RDONLY | O_NOFOLLOW)?.readAll(limit: Limits.fileLength)
+        let secret = try store.open()?.device()?.file(Name.secret, O_RDONLY)?.readAll(limit: Limits.fileLength)
         return (try Paths.status(folder.database)?.identity, try secret.map { try Hash.sha256.digest(of: $0) })
-    }
-
-    private func copyAside() throws -> StoreFolder {
-        let time = Host.format(unixTime: Host.unixTime, as: "%Y%m%dT%H%M%SZ") ?? ""
-        let aside = StoreFolder(home: "\(folder.setAside)/\(time)-\(try Random.bytes(2).hex)")
-        for path in [folder.setAside, aside.home, aside.device] { try folder.makeFolder(path) }
-        let deviceFiles = try Paths.exists(folder.device) ? Paths.names(in: folder.device).map { "device/\($0)" } : []
-        for name in [folder.database, folder.journal].map(Paths.lastComponent) + deviceFiles {
-            guard let source = try File.openIfPresent("\(home)/\(name)", O_RDONLY | O_NOFOLLOW) else { continue }
-            try folder.publish("\(aside.home)/\(name)") { copy in try source.readPieces { try copy.write($0) } }
-        }
-        return aside
     }
 }

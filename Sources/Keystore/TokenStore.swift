@@ -5,6 +5,7 @@ public final class TokenStore: @unchecked Sendable {
     package let settings: Settings
     let store: Store
     private let lock = Lock()
+    private let lastRecords = LastKnown<[TokenRecord]>()
     /// By serial. Each keeps its connection to its device.
     private var known: [String: Token] = [:]
 
@@ -17,7 +18,7 @@ public final class TokenStore: @unchecked Sendable {
 
     package init(settings: Settings) throws {
         self.settings = settings
-        store = Store(home: try settings.home())
+        store = Store(home: try settings.home(), lockSeconds: settings.lockSeconds)
     }
 
     public var home: String { store.folder.home }
@@ -26,7 +27,7 @@ public final class TokenStore: @unchecked Sendable {
 
     /// In order of creation.
     public func tokens() throws -> [Token] {
-        let records = try store.read { database, _ in try database.tokens() } ?? []
+        let records = try lastRecords.refreshed { try store.read { database, _ in try database.tokens() } ?? [] }
         return lock.withLock {
             let tokens = records.map { record in
                 known[record.serial].flatMap { $0.record == record ? $0 : nil }

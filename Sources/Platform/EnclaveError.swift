@@ -38,6 +38,8 @@ public struct EnclaveError: Error, CustomStringConvertible, Sendable {
 
         public static let storeDamaged = Reason(name: "store-damaged")
         public static let storeTooNew = Reason(name: "store-too-new")
+        /// The process has changed its root or its account since it opened the store.
+        public static let storeOutOfReach = Reason(name: "store-out-of-reach")
         public static let diskFull = Reason(name: "disk-full")
         public static let readOnly = Reason(name: "read-only")
         public static let outOfMemory = Reason(name: "out-of-memory")

@@ -79,40 +79,15 @@ package final class File: Sendable {
         guard ep_sync(descriptor) else { throw EnclaveError.system("write \(path.quoted) to the disk") }
     }
 
-    /// Holds a lock between processes. It needs no write access, so it works on a read-only store.
-    package func withLock<Result>(exclusive: Bool, _ body: () throws -> Result) throws -> Result {
-        try waitForLock(on: path.quoted) { () -> Void? in
-            if flock(descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 { return () }
-            guard errno == EWOULDBLOCK || errno == EINTR else { throw EnclaveError.system("lock \(path.quoted)") }
-            return nil
-        }
-        // Closing would not be enough: a child forked meanwhile shares the lock.
-        defer { flock(descriptor, LOCK_UN) }
-        return try body()
-    }
-}
-
-package struct FileStatus {
-    /// Tells a file from another that has taken its name.
-    package struct Identity: Equatable, Sendable {
-        let device: dev_t
-        let inode: ino_t
+    /// Takes a lock between processes, if it is free. That needs no write access, so it works on a read-only store.
+    package func tryLock(exclusive: Bool) throws -> Bool {
+        if flock(descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 { return true }
+        guard errno == EWOULDBLOCK || errno == EINTR else { throw EnclaveError.system("lock \(path.quoted)") }
+        return false
     }
 
-    package let identity: Identity
-    package let size: Int
-    package let owner: uid_t
-    package let group: gid_t
-    package let permissions: mode_t
-    /// One of the S_IF constants.
-    package let type: mode_t
-
-    init(_ status: stat) {
-        identity = Identity(device: status.st_dev, inode: status.st_ino)
-        size = Int(status.st_size)
-        (owner, group) = (status.st_uid, status.st_gid)
-        (permissions, type) = (status.st_mode & 0o777, status.st_mode & S_IFMT)
-    }
+    /// Closing would not be enough: a child forked meanwhile shares the lock.
+    package func unlock() { flock(descriptor, LOCK_UN) }
 }
 
 /// Repeats a system call that a signal interrupted.

@@ -12,6 +12,19 @@ package enum ForkGate {
         return gate
     }()
 
+    private static let withheldLock = Lock()
+    /// Changed only inside the gate, so no fork sees it half changed.
+    private nonisolated(unsafe) static var withheld: [Int32] = []
+
+    /// Keeps a descriptor from any child that is forked while the body waits. The child would keep its lock alive.
+    package static func withholding<Result>(_ file: File, _ body: () throws -> Result) rethrows -> Result {
+        try inside {
+            withheldLock.withLock { withheld.append(file.descriptor) }
+            defer { withheldLock.withLock { withheld.removeAll { $0 == file.descriptor } } }
+            return try withExtendedLifetime(file, body)
+        }
+    }
+
     /// Starts counting forks, for code that never enters the gate.
     package static func watch() { _ = gate }
 
@@ -65,7 +78,11 @@ package enum ForkGate {
 
     private static func resetInChild() {
         generation += 1
+        while let descriptor = withheld.popLast() { closeDescriptor(descriptor) }
         ep_rwlock_init(gate)
         if ep_thread_flag().pointee { pthread_rwlock_rdlock(gate) }
     }
 }
+
+// Inside ForkGate, its own `close` hides the C function.
+private func closeDescriptor(_ descriptor: Int32) { close(descriptor) }

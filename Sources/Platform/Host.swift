@@ -16,6 +16,9 @@ package enum Host {
     package static let moduleFileName = "libenclave-pkcs11.so"
     private static let dataFolder = ".local/share"
     private static let machineIDFiles = ["/etc/machine-id", "/var/lib/dbus/machine-id"]
+    /// For a host, or a forked child of it, that has changed its root to a folder with no such file.
+    private nonisolated(unsafe) static var lastMachineID: Bytes?
+    private static let lastMachineIDLock = Lock()
     #endif
 
     /// A copy of the environment; empty in a set-uid process.
@@ -60,9 +63,11 @@ package enum Host {
         #else
         for path in machineIDFiles {
             let text = try File.openIfPresent(path, O_RDONLY)?.read(upTo: 32, at: 0)
-            if let id = text.flatMap(Bytes.init(hex:)), id.count == 16 { return id }
+            guard let id = text.flatMap(Bytes.init(hex:)), id.count == 16 else { continue }
+            lastMachineIDLock.withLock { lastMachineID = id }
+            return id
         }
-        return nil
+        return lastMachineIDLock.withLock { lastMachineID }
         #endif
     }
 

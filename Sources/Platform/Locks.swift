@@ -72,15 +72,3 @@ package final class Pool<Item: AnyObject>: @unchecked Sendable {
     @inlinable
     package func give(_ item: Item) { lock.withLock { if first == nil { first = item } else { others.append(item) } } }
 }
-
-/// Waits for a lock that another process holds. Polling, unlike a blocking call, can give up on a stopped holder.
-package func waitForLock<Held>(on name: @autoclosure () -> String, attempt: () throws -> Held?) throws -> Held {
-    if let held = try attempt() { return held }
-    let start = Host.uptime
-    while case let waited = Host.uptime - start, waited < 60 {
-        Host.sleep(seconds: min(0.0001 + waited / 16, 0.002))
-        if let held = try attempt() { return held }
-    }
-    throw EnclaveError(
-        .deviceUnavailable, "Another process has held \(name()) for a minute. Resume or end it, and try again.")
-}

@@ -25,42 +25,13 @@ package enum Paths {
         return resolved.prefix { $0 != 0 }.text
     }
 
-    package static func names(in folder: String) throws -> [String] {
-        guard let listing = opendir(folder) else { throw EnclaveError.system("list \(folder.quoted)") }
-        defer { closedir(listing) }
-        var names: [String] = []
-        while let entry = readdir(listing), let offset = MemoryLayout<dirent>.offset(of: \.d_name) {
-            // The entry is only as long as its name, so d_name must not be read as a whole.
-            names.append(String(cString: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self)))
-        }
-        return names.filter { $0 != "." && $0 != ".." }.sorted()
-    }
+    package static func names(in folder: String) throws -> [String] { try Folder(folder)?.names() ?? [] }
 
     /// Makes the folder and its missing parents, durably, with mode 0700.
-    package static func makeFolder(_ path: String) throws {
-        guard try status(path, followingLinks: true) == nil else { return }
-        try makeFolder(parent(of: path))
-        guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw EnclaveError.system("make \(path.quoted)") }
-        try syncFolder(parent(of: path))
-    }
+    package static func makeFolder(_ path: String) throws { _ = try Folder.ensure(path) }
 
-    package static func syncFolder(_ path: String) throws { try File(path, O_RDONLY | O_DIRECTORY).sync() }
-
-    package static func move(_ path: String, to destination: String) throws {
-        guard rename(path, destination) == 0 else { throw EnclaveError.system("rename \(path.quoted)") }
-    }
-
-    /// Removes a file, or a folder with all that it holds. `beforeRemoving` sees each regular file.
-    package static func remove(_ path: String, beforeRemoving: (String) -> Void = { _ in }) throws {
-        guard let type = try status(path)?.type else { return }
-        if type == S_IFDIR {
-            for name in try names(in: path) { try remove("\(path)/\(name)", beforeRemoving: beforeRemoving) }
-        }
-        if type == S_IFREG { beforeRemoving(path) }
-        guard (type == S_IFDIR ? rmdir(path) : unlink(path)) == 0 else {
-            throw EnclaveError.system("remove \(path.quoted)")
-        }
-    }
+    /// Removes a file, or a folder with all that it holds, by its absolute path.
+    package static func remove(_ path: String) throws { try Folder(parent(of: path))?.remove(lastComponent(of: path)) }
 
     /// The program that a shell would run for this name.
     package static func findProgram(_ name: String, searchPath: String?) -> String? {

@@ -1,7 +1,7 @@
 /// A match that has yet to be handed over. A stored object gets its handle only then.
 enum Match {
     case handle(CK_OBJECT_HANDLE)
-    case stored(number: Int64, uniqueID: Bytes, isPrivate: Bool)
+    case stored(LiveObject, isPrivate: Bool)
 }
 
 extension Session {
@@ -10,11 +10,9 @@ extension Session {
         let wanted = try? template.number(CKA_CLASS)
         // Profiles describe the token. A client that lists everything does not expect them among its objects.
         let inMemory = try wanted == CKO_PROFILE ? slot.profiles() : slot.sessionObjects()
-        let matching = inMemory.filter { (try? slot.resolve($0))?.view.matches(template) == true }
         let kind = wanted.flatMap(ObjectKind.init(code:))
-        search =
-            try (wanted != nil && kind == nil ? [] : storedMatches(template, kind: kind))[...]
-            + matching.map(Match.handle)
+        let stored = wanted != nil && kind == nil ? [] : try storedMatches(template, kind: kind)
+        search = stored[...] + matching(template, among: inMemory)
     }
 
     package func continueSearch(
@@ -37,26 +35,37 @@ extension Session {
         Failure(CKR_OPERATION_NOT_INITIALIZED, "No search is active. Call C_FindObjectsInit.")
     }
 
+    /// So many matches keep their contents, which a host that is about to confine itself could not read later.
+    private static var keptMatches: Int { 32 }
+
     private func storedMatches(_ template: Template, kind: ObjectKind?) throws -> [Match] {
         let query = ObjectQuery(
             kind: kind, label: template[CKA_LABEL].map { Bytes($0) }, id: template[CKA_ID].map { Bytes($0) })
-        let (showsPrivate, readsSecrets) = (
-            slot.showsPrivateObjects, template[CKA_VALUE] ?? template[CKA_CHECK_VALUE] != nil
-        )
-        var (matches, sealed): ([Match], [ObjectRecord]) = ([], [])
-        func consider(_ record: ObjectRecord) {
-            guard let number = record.number,
-                ObjectView(record: record, isToken: true, slot: slot).matches(template)
+        let showsPrivate = slot.showsPrivateObjects
+        let readsSecrets = template[CKA_VALUE] ?? template[CKA_CHECK_VALUE] != nil
+        var matches: [Match] = []
+        var sealed: [ObjectRecord] = []
+        func consider(_ record: ObjectRecord, kept: LiveObject?) {
+            guard let number = record.number, ObjectView(record: record, isToken: true, slot: slot).matches(template)
             else { return }
-            matches.append(
-                .stored(number: number, uniqueID: record.uniqueID, isPrivate: record.flags.contains(.isPrivate)))
+            let live = kept ?? LiveObject(number: number, uniqueID: record.uniqueID, in: slot.token)
+            matches.append(.stored(live, isPrivate: record.flags.contains(.isPrivate)))
         }
-        try slot.token.visitObjects(query) { record in
-            guard showsPrivate || !record.flags.contains(.isPrivate) else { return }
-            // Unsealing may have to log in, which cannot happen while the store is being read.
-            if readsSecrets, record.hasSecret { sealed.append(record) } else { consider(record) }
+        do {
+            try slot.token.search(query) { record, keep in
+                guard showsPrivate || !record.flags.contains(.isPrivate) else { return }
+                // Unsealing may have to log in, which cannot happen while the store is being read.
+                if readsSecrets, record.hasSecret { return sealed.append(record) }
+                consider(record, kept: matches.count < Self.keptMatches ? keep() : nil)
+            }
+        } catch  where error.reason == .storeOutOfReach {
+            return matching(template, among: slot.storedObjects())
         }
-        sealed.forEach(consider)
+        for record in sealed { consider(record, kept: nil) }
         return matches
+    }
+
+    private func matching(_ template: Template, among handles: [CK_OBJECT_HANDLE]) -> [Match] {
+        handles.filter { (try? slot.resolve($0))?.view.matches(template) == true }.map(Match.handle)
     }
 }

@@ -10,6 +10,8 @@ struct HandleTable {
     /// In order of creation.
     var sessionObjects: [CK_OBJECT_HANDLE] { owned.values.joined().sorted() }
 
+    var storedObjects: [CK_OBJECT_HANDLE] { stored.values.sorted() }
+
     mutating func add(_ object: Object) -> CK_OBJECT_HANDLE {
         if object.owner == nil, let known = stored[object.live.uniqueID] { return known }
         let handle = Handles.next()

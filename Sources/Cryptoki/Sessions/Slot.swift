@@ -130,18 +130,17 @@ final class Slot: @unchecked Sendable {
         switch match {
         case .handle(let handle):
             lock.reading { table[handle] == nil ? nil : handle }
-        case .stored(let number, let uniqueID, let isPrivate):
-            lock.writing {
-                isUser || !isPrivate
-                    ? table.add(Object(LiveObject(number: number, uniqueID: uniqueID, in: token), isPrivate: isPrivate))
-                    : nil
-            }
+        case .stored(let live, let isPrivate):
+            lock.writing { isUser || !isPrivate ? table.add(Object(live, isPrivate: isPrivate)) : nil }
         }
     }
 
     func forget(_ handle: CK_OBJECT_HANDLE) { lock.writing { table.remove(handle) } }
 
     func sessionObjects() -> [CK_OBJECT_HANDLE] { lock.reading { table.sessionObjects } }
+
+    /// Those that this process has found before.
+    func storedObjects() -> [CK_OBJECT_HANDLE] { lock.reading { table.storedObjects } }
 
     func profiles() throws -> [CK_OBJECT_HANDLE] {
         try lock.writing {

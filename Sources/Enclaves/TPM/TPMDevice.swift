@@ -59,7 +59,9 @@ final class TPMDevice: @unchecked Sendable {
     private func exclusively<Result>(_ body: () throws -> Result) rethrows -> Result {
         try ForkGate.inside {
             // Without the queue, a busy thread would take the lock again before any waiter woke.
-            queue.withLock { lock.lock() }
+            queue.lockPatiently()
+            lock.lockPatiently()
+            queue.unlock()
             defer { lock.unlock() }
             return try Host.withoutSIGPIPE { try scrubbingStack(body) }
         }
@@ -93,7 +95,7 @@ final class TPMDevice: @unchecked Sendable {
 
     private func unmanaged<Result>(_ operation: (Workspace) throws -> Result) throws -> Result {
         let name = try address.lockName()
-        let held = try withExtendedLifetime(takeLock("\(name)-queue")) { try takeLock(name) }
+        let held = try ForkGate.withholding(takeLock("\(name)-queue")) { try takeLock(name) }
         return try withExtendedLifetime(held) {
             do {
                 return try operation(Workspace(address))
@@ -105,7 +107,7 @@ final class TPMDevice: @unchecked Sendable {
     }
 
     private func takeLock(_ name: String) throws -> File {
-        try waitForLock(on: "the TPM") {
+        try LockWait().repeating(on: address.text) {
             let descriptor = ep_try_named_lock(name)
             guard descriptor >= 0 || errno == EADDRINUSE else { throw EnclaveError.system("lock the TPM") }
             return descriptor >= 0 ? File(descriptor: descriptor, path: name) : nil

@@ -12,15 +12,17 @@ struct AttemptCounter {
     let isWritable: Bool
 
     /// Makes the file if it is missing.
-    static func allocate(slot: Int, in folder: StoreFolder) throws {
-        let path = folder.attempts(slot: slot)
-        if try !Paths.exists(path) { try folder.publish(path) { try $0.write(Bytes(repeating: 0, count: length)) } }
+    static func allocate(slot: Int, in files: StoreFiles) throws {
+        let name = StoreFolder.Name.attempts(slot: slot)
+        guard let device = try files.device(), try !device.contains(name) else { return }
+        try device.publish(name) { try $0.write(Bytes(repeating: 0, count: length)) }
     }
 
-    init(slot: Int, in folder: StoreFolder) throws {
-        let path = folder.attempts(slot: slot)
-        let writable = try? File(path, O_RDWR | O_NOFOLLOW)
-        file = try writable ?? File.openIfPresent(path, O_RDONLY | O_NOFOLLOW)
+    init(slot: Int, in store: Store) throws {
+        let device = try store.open()?.device()
+        let name = StoreFolder.Name.attempts(slot: slot)
+        let writable = try? device?.file(name, O_RDWR)
+        file = try writable ?? device?.file(name, O_RDONLY)
         isWritable = writable != nil && ep_may_write_up_to(off_t(Self.length))
     }
 
@@ -28,7 +30,12 @@ struct AttemptCounter {
 
     /// Keeps every other guess, from any thread or process, waiting.
     func withLock<Result>(_ body: () throws -> Result) throws -> Result {
-        try file?.withLock(exclusive: true, body) ?? body()
+        guard let file else { return try body() }
+        return try ForkGate.withholding(file) {
+            try LockWait().repeating(on: file.path) { try file.tryLock(exclusive: true) ? () : nil }
+            defer { file.unlock() }
+            return try body()
+        }
     }
 
     func failures(for seal: Seal) throws -> Int {

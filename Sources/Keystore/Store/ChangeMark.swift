@@ -1,39 +1,67 @@
 import Primitives
 
-/// Tells whether the store may have changed since the mark was taken, at the cost of one read from the page cache.
+/// The state of the store at one read. With no lock and no path, it can later tell that an object is still as it was.
 ///
-/// Each writer puts new random bytes into `device/changes` before it commits. The file is read and not mapped,
-/// because truncating a mapped file would kill the host.
+/// The change log is read and not mapped, because truncating a mapped file would kill the host.
 struct ChangeMark: Sendable {
-    static let length = MemoryLayout<UInt64>.size
-    /// How long we trust that the open file is still the store's, which restoring a backup would end unannounced.
-    private static let trustSeconds = 1.0
+    /// For how long a look at the log may be trusted. Each writer that revokes something waits this out.
+    static let leaseSeconds = 0.001
 
-    private let file: File
-    private let identity: FileStatus.Identity
-    private let value: UInt64
-    private var trustedUntil = Host.uptime + trustSeconds
+    private let changes: KeptFile
+    private let database: KeptFile
+    private let databaseTime: Int64
+    private var value: UInt64
 
-    /// Nil if the store has no such file. An earlier mark lends its descriptor.
-    init?(path: String, after earlier: ChangeMark?) throws {
-        guard let identity = try Paths.status(path)?.identity else { return nil }
-        let file = try earlier.flatMap { $0.identity == identity ? $0.file : nil } ?? File(path, O_RDONLY | O_NOFOLLOW)
-        guard let value = Self.read(file) else { return nil }
-        (self.file, self.identity, self.value) = (file, identity, value)
+    /// Nil if the store has no log. An earlier mark lends its descriptors, if they are still the right ones.
+    init?(_ files: StoreFiles, log: (file: File, log: ChangeLog)?, after earlier: ChangeMark?) throws {
+        guard let log, let status = try files.home.status(of: StoreFolder.Name.database) else { return nil }
+        if let earlier, try earlier.changes.status?.identity == log.file.status().identity,
+            earlier.database.status?.identity == status.identity
+        {
+            changes = earlier.changes
+            database = earlier.database
+        } else {
+            guard let file = try files.home.file(StoreFolder.Name.database, ep_flags_to_watch()) else { return nil }
+            changes = try KeptFile(log.file)
+            database = try KeptFile(file)
+        }
+        databaseTime = status.modified
+        value = log.log.mark
     }
 
-    var isCurrent: Bool { Self.read(file) == value && Host.uptime < trustedUntil }
-
-    /// The same mark for another while, if only its time was up.
-    func renewed() -> ChangeMark? {
-        guard Self.read(file) == value, (try? Paths.status(file.path))?.identity == identity else { return nil }
-        var renewed = self
-        renewed.trustedUntil = Host.uptime + Self.trustSeconds
-        return renewed
+    /// The mark as it is now, or nil if the object may have been changed since.
+    func advanced(sparing uniqueID: Bytes) -> ChangeMark? {
+        let isUnchanged = changes.withDescriptor { descriptor in
+            var found: UInt64 = 0
+            return pread(descriptor, &found, 8, 0) == 8 && found == value
+        }
+        if isUnchanged == true { return self }
+        guard let log = steadyLog(), log.spares(uniqueID, since: value) else { return nil }
+        var advanced = self
+        advanced.value = log.mark
+        return advanced
     }
 
-    private static func read(_ file: File) -> UInt64? {
-        var value: UInt64 = 0
-        return pread(file.descriptor, &value, length, 0) == length ? value : nil
+    /// Whether tokens.db has been written only by writers that keep the log, and not restored, edited or removed.
+    var accountsForDatabase: Bool {
+        guard let status = database.status, status.hasName else { return false }
+        if status.modified == databaseTime { return true }
+        guard let logged = steadyLog()?.databaseTime, let modified = database.status?.modified else { return false }
+        // A commit that began after the log was read has marked it by now.
+        return modified >= databaseTime
+            && (logged == modified || logged == ChangeLog.unknownTime || steadyLog()?.databaseTime != logged)
+    }
+
+    /// A read can overlap a write, so only two that agree count.
+    private func steadyLog() -> ChangeLog? {
+        var last: ChangeLog?
+        for _ in 0..<8 {
+            var bytes = Bytes(repeating: 0, count: ChangeLog.longest)
+            guard let length = changes.withDescriptor({ pread($0, &bytes, bytes.count, 0) }), length >= 8 else { break }
+            let log = ChangeLog(Bytes(bytes.prefix(length)))
+            if log == last { return log }
+            last = log
+        }
+        return nil
     }
 }

@@ -11,6 +11,12 @@ final class Database {
         static func integer(_ number: some BinaryInteger) -> Value { .int64(Int64(truncatingIfNeeded: number)) }
     }
 
+    /// What a transaction has done that could concern a key in use.
+    enum Changes {
+        case objects([Bytes])
+        case everything
+    }
+
     /// Valid only until the next row.
     struct Row {
         fileprivate let database: Database
@@ -40,24 +46,22 @@ final class Database {
 
     let path: String
     private let sqlite: EP_SQLITE
+    private(set) var changes = Changes.objects([])
     private var handle: OpaquePointer?
     private var statements: [String: OpaquePointer] = [:]
 
     /// The file must exist. Where it cannot be written, it is opened for reading.
-    init(path: String) throws {
+    init(_ name: String, in folder: Folder) throws {
         guard let library = Self.library else {
             throw EnclaveError(.systemFailure, "Cannot load \(Self.fileName). Install SQLite (Debian: libsqlite3-0).")
         }
         sqlite = library
-        self.path = path
+        // SQLite takes only a path, and refuses any link in it.
+        path = "\(Paths.resolved(folder.path) ?? folder.path)/\(name)"
         try check(
             sqlite.sqlite3_open_v2(
                 path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW, nil))
-        // Our own processes wait on the folder's lock. This is for other readers, such as a backup.
-        _ = sqlite.sqlite3_busy_timeout(handle, 10_000)
-        try execute(
-            "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON;"
-                + "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
+        try execute("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY")
     }
 
     deinit {
@@ -96,9 +100,20 @@ final class Database {
         try all(sql, values) { $0.integer(0) as Int }.first
     }
 
+    func noteChange(of uniqueID: Bytes) {
+        if case .objects(let others) = changes { changes = .objects(others + [uniqueID]) }
+    }
+
+    func noteChangeOfEverything() { changes = .everything }
+
+    /// It takes SQLite's lock at the start, so that `Store.Busy` never comes once the body has begun.
     func transaction<Result>(writing: Bool, _ body: () throws -> Result) throws -> Result {
-        try run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
+        try execute(
+            writing
+                ? "PRAGMA secure_delete = ON; PRAGMA fullfsync = ON; PRAGMA synchronous = EXTRA; "
+                    + "PRAGMA foreign_keys = ON; BEGIN EXCLUSIVE" : "BEGIN")
         defer { if sqlite.sqlite3_get_autocommit(handle) == 0 { try? run("ROLLBACK") } }
+        try Schema.check(self)
         let result = try body()
         try run("COMMIT")
         return result
@@ -124,9 +139,8 @@ final class Database {
         case SQLITE_FULL: throw EnclaveError.system("write \(path.quoted)", code: ENOSPC)
         case SQLITE_READONLY: throw EnclaveError.system("write \(path.quoted)", code: cause == EROFS ? EROFS : EACCES)
         case SQLITE_NOMEM: throw EnclaveError.system("use \(path.quoted)", code: ENOMEM)
-        case SQLITE_BUSY:
-            throw EnclaveError(
-                .deviceUnavailable, "Another program has locked \(path.quoted). Close it, and try again.")
+        // Our own processes wait on the folder's lock. This is another program, such as a backup.
+        case SQLITE_BUSY: throw Store.Busy()
         case SQLITE_IOERR, SQLITE_CANTOPEN:
             throw EnclaveError.system("use \(path.quoted)", code: cause == 0 ? EIO : cause)
         default: throw damaged(sqlite.sqlite3_errmsg(handle).map { String(cString: $0).printable } ?? "")

@@ -61,11 +61,13 @@ extension Database {
     }
 
     func update(_ record: ObjectRecord) throws {
+        noteChange(of: record.uniqueID)
         let sql = "UPDATE objects SET (\(Self.columns)) = (\(Self.placeholders)) WHERE number = ?"
         try run(sql, Self.encode(record) + [.integer(record.number ?? 0)])
     }
 
     func delete(_ record: ObjectRecord) throws {
+        noteChange(of: record.uniqueID)
         try run("DELETE FROM objects WHERE number = ?", [.integer(record.number ?? 0)])
     }
 

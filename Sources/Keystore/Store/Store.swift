@@ -3,129 +3,117 @@ import Primitives
 /// Transactions on a store that other threads and processes share.
 ///
 /// Readers share a lock on the folder and a writer has it alone, so the database and the files beside it change as one.
+/// Each transaction opens the database afresh. A kept connection would trust its cache after a restore, and its
+/// descriptor after the host had closed it.
 final class Store: @unchecked Sendable {
-    let folder: StoreFolder
-    private let lock = Lock()
-    private var connection: (database: Database, identity: FileStatus.Identity, generation: Int)?
-    private var mark: ChangeMark?
+    /// Another process has the lock that is needed. Nothing has been done yet.
+    struct Busy: Error {}
 
-    init(home: String) {
+    /// How long a reader lets a waiting writer go first.
+    private static let courtesySeconds = 2.0
+
+    let folder: StoreFolder
+    private let lockSeconds: Double
+    private let lock = Lock()
+    private var mark: ChangeMark?
+    /// The file system's root when the store was first opened.
+    private var root: FileStatus.Identity?
+
+    init(home: String, lockSeconds: Double = LockWait.standardSeconds) {
         folder = StoreFolder(home: home)
+        self.lockSeconds = lockSeconds
         ForkGate.watch()
     }
 
-    deinit { disconnect() }
-
-    /// Nil if the store is empty. Makes no file.
-    func read<Result>(_ body: (Database, ChangeMark?) throws -> Result) throws -> Result? {
-        try locked(exclusive: false) {
-            guard try !Paths.exists(folder.wiped), let database = try connect() else { return nil }
-            mark = try ChangeMark(path: folder.changes, after: mark)
-            return try transaction(on: database, writing: false) { try body(database, mark) }
+    /// Nil if the store is empty. Makes no file. Unless it `waits`, it throws `Busy` while a writer is at work.
+    func read<Result>(waits: Bool = true, _ body: (Database, ChangeMark?) throws -> Result) throws -> Result? {
+        try attempting(waits: waits) { files, wait in
+            // A device folder that cannot be opened stops every use of a key, and need not hide the keys too.
+            if wait.waited < Self.courtesySeconds,
+                (try? files.changeLog(O_RDONLY))?.log.claim.precedes(wait.start) == true
+            {
+                throw Busy()
+            }
+            guard try files.home.file.tryLock(exclusive: false) else { throw Busy() }
+            defer { files.home.file.unlock() }
+            guard try !files.home.contains(StoreFolder.Name.wiped), let database = try files.database() else {
+                return nil
+            }
+            return try database.transaction(writing: false) { try body(database, takeMark(files)) }
         }
     }
 
     /// One transaction, durable when it returns. Nil if the store is empty.
-    func write<Result>(_ body: (Database) throws -> Result) throws -> Result? {
-        try locked(exclusive: true) {
-            try folder.finishWipe()
-            return try commit(body)
-        }
-    }
+    func write<Result>(_ body: (Database) throws -> Result) throws -> Result? { try asWriter { try $0.write(body) } }
 
-    /// For changes beyond the database. Makes the folder.
-    func exclusively<Result>(_ body: (Exclusive) throws -> Result) throws -> Result {
+    /// For changes beyond the database. Makes the folder. The body starts again if SQLite finds the file locked.
+    func exclusively<Result>(_ body: (StoreWriter) throws -> Result) throws -> Result {
         try Paths.makeFolder(folder.home)
-        let result = try locked(exclusive: true) {
-            try folder.finishWipe()
-            return .some(try body(Exclusive(store: self)))
+        guard let result = try asWriter({ .some(try body($0)) }) else {
+            throw EnclaveError.system("open \(folder.home.quoted)", code: ENOENT)
         }
-        guard let result else { throw EnclaveError.system("open \(folder.home.quoted)", code: ENOENT) }
         return result
     }
 
-    /// What the holder of the writer's lock may do.
-    struct Exclusive {
-        fileprivate let store: Store
-
-        func write(_ body: (Database) throws -> Void) throws { try store.commit(body) }
-
-        /// Before the database's file is moved, copied or erased.
-        func release() throws {
-            try store.announceChange()
-            store.disconnect()
-        }
-
-        func ensureDatabase() throws {
-            store.folder.discardDrafts()
-            guard try !Paths.exists(store.folder.database) else { return }
-            // SQLite would play an old journal into the new file.
-            try Paths.remove(store.folder.journal)
-            try store.folder.publish(store.folder.database) { draft in
-                try Database(path: Paths.resolved(draft.path) ?? draft.path).execute(
-                    "PRAGMA journal_mode = OFF; BEGIN; \(Schema.definition) COMMIT")
+    /// Nil if there is no such folder. Throws `.storeOutOfReach` once the host has confined itself away from it.
+    func open() throws -> StoreFiles? {
+        let knownRoot = lock.withLock { root }
+        do {
+            guard let files = try folder.open() else {
+                guard try knownRoot == nil || knownRoot == Paths.status("/")?.identity else { throw outOfReach }
+                return nil
             }
+            if knownRoot == nil, let present = try Paths.status("/")?.identity { lock.withLock { root = present } }
+            return files
+        } catch  where error.reason == .readOnly && knownRoot != nil {
+            throw outOfReach
         }
     }
 
-    private func commit<Result>(_ body: (Database) throws -> Result) throws -> Result? {
-        guard let database = try connect() else { return nil }
-        return try transaction(on: database, writing: true) {
-            let result = try body(database)
-            try announceChange()
-            return result
+    private var outOfReach: EnclaveError {
+        EnclaveError(
+            .storeOutOfReach,
+            "This process can no longer reach \(folder.home.quoted), since it changed its root or its account. "
+                + "Restart it, or keep the store within its reach.")
+    }
+
+    private func asWriter<Result>(_ body: (StoreWriter) throws -> Result?) throws -> Result? {
+        var hasClaimed = false
+        return try attempting(waits: true) { files, wait in
+            guard try files.home.file.tryLock(exclusive: true) else {
+                hasClaimed = true
+                Self.stake(ChangeLog.Claim(since: wait.start, until: Host.uptime + ChangeLog.Claim.seconds), in: files)
+                throw Busy()
+            }
+            defer { files.home.file.unlock() }
+            if hasClaimed { Self.stake(ChangeLog.Claim(), in: files) }
+            try files.finishWipe()
+            return try body(StoreWriter(files: files))
         }
     }
 
-    private func transaction<Result>(on database: Database, writing: Bool, _ body: () throws -> Result) throws -> Result
-    {
-        try database.transaction(writing: writing) {
-            try Schema.check(database)
-            return try body()
-        }
-    }
-
-    /// Only running processes read the mark, so it need not reach the disk.
-    private func announceChange() throws {
-        let fresh = try Random.bytes(ChangeMark.length)
-        if let file = try File.openIfPresent(folder.changes, O_WRONLY | O_NOFOLLOW) {
-            try file.write(fresh, at: 0)
-        } else if try Paths.exists(folder.device) {
-            try folder.publish(folder.changes) { try $0.write(fresh) }
-        }
-    }
-
-    private func locked<Result>(exclusive: Bool, _ body: () throws -> Result?) throws -> Result? {
+    /// Between attempts nothing is open or locked, so the host may fork.
+    private func attempting<Result>(waits: Bool, _ body: (StoreFiles, LockWait) throws -> Result?) throws -> Result? {
         try ForkGate.inside {
-            try lock.withLock {
-                // Opened for each use: a descriptor shared with a forked child would share the lock as well.
-                guard try Paths.status(folder.home, followingLinks: true) != nil else { return nil }
-                return try File(folder.home, O_RDONLY | O_DIRECTORY).withLock(exclusive: exclusive, body)
+            let wait = LockWait(seconds: lockSeconds)
+            return try wait.repeating(on: folder.home) { () -> Result?? in
+                do {
+                    return .some(try open().flatMap { try body($0, wait) })
+                } catch is Busy where waits {
+                    return .none
+                }
             }
         }
     }
 
-    private func connect() throws -> Database? {
-        let status = try Paths.status(folder.database)
-        if connection?.identity != status?.identity || connection?.generation != ForkGate.generation { disconnect() }
-        guard let status else { return nil }
-        if status.type != S_IFREG { try folder.refuseLink(folder.database) }
-        // SQLite would take an empty file for a new database.
-        guard status.size > 0 else { throw EnclaveError.damaged(folder.database, "it is empty") }
-        if connection == nil {
-            connection = (
-                try Database(path: Paths.resolved(folder.database) ?? folder.database), status.identity,
-                ForkGate.generation
-            )
-        }
-        return connection?.database
+    private func takeMark(_ files: StoreFiles) throws -> ChangeMark? {
+        let fresh = try ChangeMark(files, log: try? files.changeLog(O_RDONLY), after: lock.withLock { mark })
+        lock.withLock { mark = fresh }
+        return fresh
     }
 
-    private func disconnect() {
-        // SQLite forbids any use of a parent's connection, even closing it.
-        if let connection, connection.generation != ForkGate.generation {
-            _ = Unmanaged.passRetained(connection.database)
-        }
-        connection = nil
+    /// A writer that cannot say that it waits only loses its precedence.
+    private static func stake(_ claim: ChangeLog.Claim, in files: StoreFiles) {
+        try? files.changeLog(O_RDWR)?.file.write(claim.bytes, at: ChangeLog.Claim.offset)
     }
 }

@@ -43,6 +43,7 @@ extension Database {
 
     /// With its seals and objects.
     func delete(_ token: TokenRecord) throws {
+        noteChangeOfEverything()
         try run("DELETE FROM tokens WHERE slot = ? AND serial = ?", [.integer(token.slot), .text(token.serial)])
     }
 

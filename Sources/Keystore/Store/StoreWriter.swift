@@ -1,0 +1,56 @@
+import Primitives
+
+/// What the holder of the writer's lock may do.
+struct StoreWriter {
+    let files: StoreFiles
+
+    /// One transaction, durable when it returns. Nil if the store is empty.
+    @discardableResult
+    func write<Result>(_ body: (Database) throws -> Result) throws -> Result? {
+        guard let database = try files.database() else { return nil }
+        var leaseEnd = 0.0
+        defer {
+            if leaseEnd > 0 { try? recordDatabaseTime() }
+            Host.sleep(seconds: leaseEnd - Host.uptime)
+        }
+        let timeBefore = try databaseTime()
+        return try database.transaction(writing: true) {
+            let result = try body(database)
+            leaseEnd = try announce(database.changes, timeBefore: timeBefore)
+            return result
+        }
+    }
+
+    /// Comes before the database's file is moved, replaced or erased.
+    func revokeEverything() throws {
+        Host.sleep(seconds: try announce(.everything, timeBefore: ChangeLog.unknownTime) - Host.uptime)
+    }
+
+    /// Returns the time by which every signer has seen it. A change that only adds revokes nothing, and need not wait.
+    private func announce(_ changes: Database.Changes, timeBefore: Int64) throws -> Double {
+        guard let device = try files.device() else { return Host.uptime }
+        if try !device.contains(StoreFolder.Name.changes) {
+            try device.publish(StoreFolder.Name.changes) { try $0.write(Random.bytes(8)) }
+        }
+        guard case (let file, var log)? = try files.changeLog(O_RDWR) else { return Host.uptime }
+        let earlierMark = log.mark
+        if case .objects(let uniqueIDs) = changes, [ChangeLog.unknownTime, timeBefore].contains(log.databaseTime) {
+            for uniqueID in uniqueIDs { try log.recordChange(of: uniqueID) }
+        } else {
+            try log.recordChangeOfEverything()
+        }
+        log.databaseTime = ChangeLog.unknownTime
+        try file.write(log.bytes, at: 0)
+        return Host.uptime + (log.mark == earlierMark ? 0 : ChangeMark.leaseSeconds)
+    }
+
+    private func recordDatabaseTime() throws {
+        guard case (let file, var log)? = try files.changeLog(O_RDWR) else { return }
+        log.databaseTime = try databaseTime()
+        try file.write(log.bytes, at: 0)
+    }
+
+    private func databaseTime() throws -> Int64 {
+        try files.home.status(of: StoreFolder.Name.database)?.modified ?? ChangeLog.unknownTime
+    }
+}
