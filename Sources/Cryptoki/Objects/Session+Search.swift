@@ -7,6 +7,10 @@ enum Match {
 extension Session {
     package func startSearch(_ template: Template) throws {
         guard search == nil else { throw Failure(CKR_OPERATION_ACTIVE, "A search is active. Call C_FindObjectsFinal.") }
+        guard !slot.isBlank else {
+            search = []
+            return
+        }
         let wanted = try? template.number(CKA_CLASS)
         // Profiles describe the token. A client that lists everything does not expect them among its objects.
         let inMemory = try wanted == CKO_PROFILE ? slot.profiles() : slot.sessionObjects()
@@ -41,6 +45,7 @@ extension Session {
     private func storedMatches(_ template: Template, kind: ObjectKind?) throws -> [Match] {
         let query = ObjectQuery(
             kind: kind, label: template[CKA_LABEL].map { Bytes($0) }, id: template[CKA_ID].map { Bytes($0) })
+        let token = try slot.token
         let showsPrivate = slot.showsPrivateObjects
         let readsSecrets = template[CKA_VALUE] ?? template[CKA_CHECK_VALUE] != nil
         var matches: [Match] = []
@@ -48,11 +53,11 @@ extension Session {
         func consider(_ record: ObjectRecord, kept: LiveObject?) {
             guard let number = record.number, ObjectView(record: record, isToken: true, slot: slot).matches(template)
             else { return }
-            let live = kept ?? LiveObject(number: number, uniqueID: record.uniqueID, in: slot.token)
+            let live = kept ?? LiveObject(number: number, uniqueID: record.uniqueID, in: token)
             matches.append(.stored(live, isPrivate: record.flags.contains(.isPrivate)))
         }
         do {
-            try slot.token.search(query) { record, keep in
+            try token.search(query) { record, keep in
                 guard showsPrivate || !record.flags.contains(.isPrivate) else { return }
                 // Unsealing may have to log in, which cannot happen while the store is being read.
                 if readsSecrets, record.hasSecret { return sealed.append(record) }

@@ -35,8 +35,8 @@ extension Module {
         setText(&info.utcTime, [])
         info.flags =
             try CKF_RNG | CKF_RESTORE_KEY_NOT_NEEDED
-            | (token.map { Self.flags(try $0.pinStatus()) } ?? CKF_LOGIN_REQUIRED)
-        let counts = token.map(sessionCounts) ?? (0, 0)
+            | (token.map { Self.flags(try $0.pinStatus()) } ?? 0)
+        let counts = sessionCounts(in: slot, on: token)
         (info.ulSessionCount, info.ulRwSessionCount) = (CK_ULONG(counts.0), CK_ULONG(counts.1))
         (info.ulMaxSessionCount, info.ulMaxRwSessionCount) = (
             CK_ULONG(Limits.sessionCount), CK_ULONG(Limits.sessionCount)

@@ -4,8 +4,7 @@ package final class Module: @unchecked Sendable {
     let generation = ForkGate.generation
     private let lock = ReadWriteLock()
     private var sessions: [CK_SESSION_HANDLE: Session] = [:]
-    /// By the token's serial.
-    private var slots: [String: Slot] = [:]
+    private var slots: [Occupant: Slot] = [:]
 
     init(settings: Settings) throws { keystore = try TokenStore(settings: settings) }
 
@@ -24,29 +23,29 @@ package final class Module: @unchecked Sendable {
         return nil
     }
 
-    func sessionCounts(on token: Token) -> (all: Int, readWrite: Int) {
-        lock.reading { slots[token.serial] }?.sessionCounts ?? (0, 0)
+    func sessionCounts(in slot: CK_SLOT_ID, on token: Token?) -> (all: Int, readWrite: Int) {
+        lock.reading { slots[Occupant(slot: slot, serial: token?.serial)] }?.sessionCounts ?? (0, 0)
     }
 
     package func openSession(slot id: CK_SLOT_ID, flags: CK_FLAGS, handle: Destination<CK_SESSION_HANDLE>) throws {
-        guard let token = try token(in: id) else {
-            throw Failure(CKR_TOKEN_NOT_RECOGNIZED, "The token is blank. Call C_InitToken.")
-        }
+        let token = try token(in: id)
         guard flags & CKF_SERIAL_SESSION != 0 else {
             throw Failure(CKR_SESSION_PARALLEL_NOT_SUPPORTED, "Set CKF_SERIAL_SESSION.")
         }
         guard flags & CKF_ASYNC_SESSION == 0 else {
             throw Failure(CKR_SESSION_ASYNC_NOT_SUPPORTED, "Clear CKF_ASYNC_SESSION.")
         }
-        let needsLogin = try token.hasPIN()
+        let needsLogin = try token?.hasPIN() ?? true
+        let occupant = Occupant(slot: id, serial: token?.serial)
         handle.value = try lock.writing {
             guard sessions.count < Limits.sessionCount else {
                 throw Failure(CKR_SESSION_COUNT, "The limit of \(Limits.sessionCount) sessions is reached. Close some.")
             }
-            let slot = slots[token.serial] ?? Slot(token: token)
+            let slot = slots[occupant] ?? Slot(id: id, token: token)
             let session = Session(slot: slot, isReadWrite: flags & CKF_RW_SESSION != 0)
             try slot.attach(session, needsLogin: needsLogin)
-            (slots[token.serial], sessions[session.handle]) = (slot, session)
+            slots[occupant] = slot
+            sessions[session.handle] = session
             return session.handle
         }
     }
@@ -58,7 +57,7 @@ package final class Module: @unchecked Sendable {
     }
 
     package func closeAllSessions(slot id: CK_SLOT_ID) throws {
-        let handles = lock.reading { sessions.filter { $1.slot.token.slot == id }.keys }
+        let handles = lock.reading { sessions.filter { $1.slot.id == id }.keys }
         if handles.isEmpty { _ = try token(in: id) }
         for handle in handles { try? closeSession(handle) }
     }
@@ -70,15 +69,15 @@ package final class Module: @unchecked Sendable {
         // The field is 32 bytes padded with blanks, but some callers pass a shorter C string.
         let padded = try Input(field, CK_ULONG(Limits.tokenLabelLength)).bytes().prefix { $0 != 0 }
         let label = Bytes(padded.reversed().drop { $0 == 0x20 }.reversed())
+        guard sessionCounts(in: id, on: existing).all == 0 else {
+            throw Failure(CKR_SESSION_EXISTS, "Close the token's sessions first.")
+        }
         try reporting(.notPermitted, as: CKR_FUNCTION_FAILED) {
             guard let existing else {
                 let plan = try TokenStore.TokenPlan(
                     label: label, soPIN: pin, userPIN: .unset, backend: keystore.settings.backend(),
                     defaultPolicy: .unattended)
                 return try keystore.createToken(plan, slot: Int(id))
-            }
-            guard sessionCounts(on: existing).all == 0 else {
-                throw Failure(CKR_SESSION_EXISTS, "Close the token's sessions first.")
             }
             try keystore.reinitialize(existing, label: label, soPIN: pin)
         }
@@ -87,6 +86,13 @@ package final class Module: @unchecked Sendable {
     private static func noSession(_ handle: CK_SESSION_HANDLE) -> Failure {
         Failure(CKR_SESSION_HANDLE_INVALID, "There is no session \(handle).")
     }
+}
+
+/// What is in a slot. Another process can put a new token in the place of one that we have sessions on.
+struct Occupant: Hashable {
+    let slot: CK_SLOT_ID
+    /// Nil for the blank token.
+    let serial: String?
 }
 
 /// Sessions and objects share one series of handles that never restarts, so a stale handle names nothing else.

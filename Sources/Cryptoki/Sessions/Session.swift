@@ -22,7 +22,7 @@ package final class Session: @unchecked Sendable {
             case nil: isReadWrite ? CKS_RW_PUBLIC_SESSION : CKS_RO_PUBLIC_SESSION
             }
         let flags = CKF_SERIAL_SESSION | (isReadWrite ? CKF_RW_SESSION : 0)
-        return CK_SESSION_INFO(slotID: CK_SLOT_ID(slot.token.slot), state: state, flags: flags, ulDeviceError: 0)
+        return CK_SESSION_INFO(slotID: slot.id, state: state, flags: flags, ulDeviceError: 0)
     }
 
     /// A token has one user, so C_LoginUser's name selects nothing.

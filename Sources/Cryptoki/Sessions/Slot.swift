@@ -4,7 +4,9 @@
 final class Slot: @unchecked Sendable {
     private static let profileIDs = [CKP_BASELINE_PROVIDER, CKP_PUBLIC_CERTIFICATES_TOKEN, CKP_HKDF_TLS_TOKEN]
 
-    let token: Token
+    let id: CK_SLOT_ID
+    /// Nil for the blank token, which has no objects and no users.
+    private let initialized: Token?
     private let lock = ReadWriteLock()
     private var sessions: Set<CK_SESSION_HANDLE> = []
     private var readWriteCount = 0
@@ -16,7 +18,21 @@ final class Slot: @unchecked Sendable {
     private var table = HandleTable()
     private var profileHandles: [CK_OBJECT_HANDLE] = []
 
-    init(token: Token) { self.token = token }
+    init(id: CK_SLOT_ID, token: Token?) {
+        self.id = id
+        initialized = token
+    }
+
+    var isBlank: Bool { initialized == nil }
+
+    var token: Token {
+        get throws {
+            guard let initialized else {
+                throw Failure(CKR_TOKEN_NOT_RECOGNIZED, "The token is blank. Call C_InitToken.")
+            }
+            return initialized
+        }
+    }
 
     var role: Role? { lock.reading { currentRole } }
 
@@ -49,6 +65,7 @@ final class Slot: @unchecked Sendable {
     }
 
     func logIn(_ role: Role, pin: PIN?) throws {
+        guard !isBlank else { throw Failure(CKR_USER_PIN_NOT_INITIALIZED, "The token is blank. Call C_InitToken.") }
         try lock.reading {
             try checkMayLogIn(role)
             guard pin != nil || (role == .user && !needsLogin) else {

@@ -25,7 +25,6 @@ extension InProcess {
             let client = try Client(bare: Sandbox())
             #expect(try client.slots() == [0] && text(client.tokenInfo().label) == String(repeating: " ", count: 32))
             #expect(try client.tokenInfo().flags & CKF_TOKEN_INITIALIZED == 0 && !Paths.exists(client.box.home))
-            #expect(code { try client.open() } == CKR_TOKEN_NOT_RECOGNIZED)
             let long = String(repeating: "x", count: 32)
             try ok(client.initToken(slot: 0, long))
             try ok(client.p11.C_Finalize(nil))
@@ -39,6 +38,18 @@ extension InProcess {
                     CKR_FUNCTION_FAILED, CKR_SLOT_ID_INVALID,
                 ])
             #expect(try client.box.shell("find store -type d ! -perm 700 -o -type f ! -perm 600").text == "")
+        }
+
+        @Test func theBlankTokenTakesSessionsAndIsEmpty() throws {
+            let client = try Client(bare: Sandbox())
+            client.session = try client.open()
+            #expect(try client.find() == [])
+            #expect(try client.tokenInfo().flags & CKF_LOGIN_REQUIRED == 0)
+            #expect(code { try client.login() } == CKR_USER_PIN_NOT_INITIALIZED)
+            #expect(code { try client.create([CKA_CLASS: CKO_DATA]) } == CKR_TOKEN_NOT_RECOGNIZED)
+            #expect(client.initToken(slot: 0, "a") == CKR_SESSION_EXISTS)
+            try ok(client.p11.C_CloseAllSessions(0))
+            #expect(client.initToken(slot: 0, "a") == CKR_OK)
         }
 
         @Test func initialisingAgainNeedsTheSOPINAndTheSameLabel() throws {
