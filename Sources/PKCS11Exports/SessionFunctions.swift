@@ -30,6 +30,21 @@ public func sessionCancel(_ session: CK_SESSION_HANDLE, _ flags: CK_FLAGS) -> CK
     Entry.call("C_SessionCancel", on: session) { $0.cancel(flags) }
 }
 
+@_cdecl("C_GetOperationState")
+public func getOperationState(_ session: CK_SESSION_HANDLE, _ state: BytePointer, _ length: NumberPointer) -> CK_RV {
+    Entry.call("C_GetOperationState", on: session) { try $0.saveState(into: Output(state, length)) }
+}
+
+@_cdecl("C_SetOperationState")
+public func setOperationState(
+    _ session: CK_SESSION_HANDLE, _ state: BytePointer, _ length: CK_ULONG, _ encryptionKey: CK_OBJECT_HANDLE,
+    _ authenticationKey: CK_OBJECT_HANDLE
+) -> CK_RV {
+    Entry.call("C_SetOperationState", on: session) {
+        try $0.restoreState(Input(state, length), keys: [encryptionKey, authenticationKey])
+    }
+}
+
 @_cdecl("C_Login")
 public func login(_ session: CK_SESSION_HANDLE, _ user: CK_USER_TYPE, _ pin: BytePointer, _ length: CK_ULONG) -> CK_RV {
     Entry.call("C_Login", on: session) { try $0.logIn(as: user, pin: Input(pin, length)) }
@@ -57,6 +72,8 @@ extension ENCLAVE_FUNCTION_LIST_3_2 {
         base.base.C_CloseAllSessions = closeAllSessions
         base.base.C_GetSessionInfo = getSessionInfo
         base.C_SessionCancel = sessionCancel
+        base.base.C_GetOperationState = getOperationState
+        base.base.C_SetOperationState = setOperationState
         base.base.C_Login = login
         base.C_LoginUser = loginUser
         base.base.C_Logout = logout

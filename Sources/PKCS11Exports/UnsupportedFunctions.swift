@@ -7,18 +7,6 @@ public func waitForSlotEvent(_: CK_FLAGS, _: NumberPointer, _: UnsafeMutableRawP
     Entry.unsupported("C_WaitForSlotEvent")
 }
 
-@_cdecl("C_GetOperationState")
-public func getOperationState(_: CK_SESSION_HANDLE, _: BytePointer, _: NumberPointer) -> CK_RV {
-    Entry.unsupported("C_GetOperationState")
-}
-
-@_cdecl("C_SetOperationState")
-public func setOperationState(
-    _: CK_SESSION_HANDLE, _: BytePointer, _: CK_ULONG, _: CK_OBJECT_HANDLE, _: CK_OBJECT_HANDLE
-) -> CK_RV {
-    Entry.unsupported("C_SetOperationState")
-}
-
 @_cdecl("C_SignRecoverInit")
 public func signRecoverInit(_: CK_SESSION_HANDLE, _: MechanismPointer, _: CK_OBJECT_HANDLE) -> CK_RV {
     Entry.unsupported("C_SignRecoverInit")
@@ -81,8 +69,6 @@ public func cancelFunction(_: CK_SESSION_HANDLE) -> CK_RV {
 extension ENCLAVE_FUNCTION_LIST_3_2 {
     mutating func addUnsupportedFunctions() {
         base.base.C_WaitForSlotEvent = waitForSlotEvent
-        base.base.C_GetOperationState = getOperationState
-        base.base.C_SetOperationState = setOperationState
         base.base.C_SignRecoverInit = signRecoverInit
         base.base.C_SignRecover = signRecover
         base.base.C_VerifyRecoverInit = verifyRecoverInit

@@ -67,7 +67,7 @@ enum MessageCollector {
 
 /// A digest or an HMAC.
 final class Summary: Operation {
-    private let accumulator: any Accumulator
+    let accumulator: any Accumulator
 
     init(_ accumulator: any Accumulator, key: Resolved? = nil) throws {
         self.accumulator = accumulator

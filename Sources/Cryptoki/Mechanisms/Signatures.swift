@@ -66,7 +66,7 @@ extension Session {
 
     func makeDigester(_ request: MechanismRequest) throws -> Operation {
         guard case .digest(let hash) = try mechanism(request, for: CKF_DIGEST).kind else { throw Failure.misfiled }
-        return try Summary(Digester(hash))
+        return try Summary(ResumableDigester(hash))
     }
 
     private func collector(for mechanism: Mechanism) throws -> MessageCollector {

@@ -2,11 +2,15 @@
 package final class Module: @unchecked Sendable {
     let keystore: TokenStore
     let generation = ForkGate.generation
+    private let savedState: SavedState
     private let lock = ReadWriteLock()
     private var sessions: [CK_SESSION_HANDLE: Session] = [:]
     private var slots: [Occupant: Slot] = [:]
 
-    init(settings: Settings) throws { keystore = try TokenStore(settings: settings) }
+    init(settings: Settings) throws {
+        keystore = try TokenStore(settings: settings)
+        savedState = SavedState(key: try SecretBytes(randomCount: 32))
+    }
 
     func session(_ handle: CK_SESSION_HANDLE) throws -> Session {
         guard let session = lock.reading({ sessions[handle] }) else { throw Self.noSession(handle) }
@@ -42,7 +46,7 @@ package final class Module: @unchecked Sendable {
                 throw Failure(CKR_SESSION_COUNT, "The limit of \(Limits.sessionCount) sessions is reached. Close some.")
             }
             let slot = slots[occupant] ?? Slot(id: id, token: token)
-            let session = Session(slot: slot, isReadWrite: flags & CKF_RW_SESSION != 0)
+            let session = Session(slot: slot, isReadWrite: flags & CKF_RW_SESSION != 0, savedState: savedState)
             try slot.attach(session, needsLogin: needsLogin)
             slots[occupant] = slot
             sessions[session.handle] = session

@@ -69,6 +69,18 @@ extension Session {
         }
     }
 
+    package func saveState(into output: Output<UInt8>) throws {
+        try output.deliver(savedState.save(operations.compactMap { $0 }))
+    }
+
+    /// Abandons the operations that were active.
+    package func restoreState(_ saved: Input, keys: [CK_OBJECT_HANDLE]) throws {
+        let digest = try savedState.restore(saved.bytes())
+        guard keys.allSatisfy({ $0 == 0 }) else { throw Failure(CKR_KEY_NOT_NEEDED, "A digest has no key.") }
+        OperationKind.allCases.forEach(end)
+        operations[OperationKind.digest.rawValue] = digest
+    }
+
     private enum Step {
         case whole, part, final
     }

@@ -3,13 +3,15 @@ package final class Session: @unchecked Sendable {
     let handle = Handles.next()
     let slot: Slot
     let isReadWrite: Bool
+    let savedState: SavedState
     let lock = Lock()
     let pinGate = PINGate()
     /// By `OperationKind`.
     var operations = [Operation?](repeating: nil, count: OperationKind.allCases.count)
     var search: ArraySlice<Match>?
 
-    init(slot: Slot, isReadWrite: Bool) {
+    init(slot: Slot, isReadWrite: Bool, savedState: SavedState) {
+        self.savedState = savedState
         self.slot = slot
         self.isReadWrite = isReadWrite
     }

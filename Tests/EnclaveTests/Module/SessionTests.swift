@@ -1,0 +1,56 @@
+import Cryptoki
+import Testing
+
+extension Client {
+    fileprivate func digest(part: String, on session: CK_SESSION_HANDLE) throws {
+        try ok(p11.C_DigestUpdate(session, pointer(bytes(part)), bytes(part).length))
+    }
+
+    fileprivate func saveState() throws -> Bytes { try output { p11.C_GetOperationState(session, $0, &$1) } }
+
+    fileprivate func restore(_ state: Bytes, on session: CK_SESSION_HANDLE, key: CK_OBJECT_HANDLE = 0) -> CK_RV {
+        p11.C_SetOperationState(session, pointer(state), state.length, key, 0)
+    }
+}
+
+extension InProcess {
+    struct SessionTests {
+        @Test(arguments: [
+            (CKM_SHA_1, "sha1"), (CKM_SHA224, "sha224"), (CKM_SHA256, "sha256"), (CKM_SHA384, "sha384"),
+            (CKM_SHA512, "sha512"),
+        ])
+        func aDigestIsCopiedToAnotherSession(mechanism: CK_MECHANISM_TYPE, name: String) throws {
+            let client = try Client(logIn: false)
+            let other = try client.open()
+            let start = String(repeating: "shared start ", count: 11)
+            try ok(client.p11.C_DigestInit(client.session, client.method(mechanism)))
+            try client.digest(part: start, on: client.session)
+            let state = try client.saveState()
+            #expect(!state.hex.contains(bytes("start").hex))
+            try ok(client.restore(state, on: other))
+            for (session, ending) in [(client.session, "one"), (other, "two")] {
+                try client.digest(part: ending, on: session)
+                let digest: Bytes = try client.output { client.p11.C_DigestFinal(session, $0, &$1) }
+                #expect(try digest == client.box.oracle("hashlib.\(name)(a[0]).digest()", bytes(start + ending)))
+            }
+        }
+
+        @Test func onlyAnUnalteredDigestIsRestored() throws {
+            let client = try Client()
+            #expect(code { try client.saveState() } == CKR_OPERATION_NOT_INITIALIZED)
+            try ok(client.p11.C_DigestInit(client.session, client.method(CKM_SHA256)))
+            let state = try client.saveState()
+            for index in state.indices {
+                var altered = state
+                altered[index] ^= 1
+                #expect(client.restore(altered, on: client.session) == CKR_SAVED_STATE_INVALID)
+            }
+            #expect(client.restore([], on: client.session) == CKR_SAVED_STATE_INVALID)
+            #expect(client.restore(state, on: client.session, key: 1) == CKR_KEY_NOT_NEEDED)
+            try ok(client.p11.C_SignInit(client.session, client.method(CKM_ECDSA), client.generatePair().key))
+            #expect(code { try client.saveState() } == CKR_STATE_UNSAVEABLE)
+            let signature: Bytes = try client.output { client.p11.C_SignFinal(client.session, $0, &$1) }
+            #expect(signature.count == 64)
+        }
+    }
+}
