@@ -55,6 +55,11 @@ public func getTokenInfo(_ slot: CK_SLOT_ID, _ info: UnsafeMutablePointer<CK_TOK
     Entry.call("C_GetTokenInfo") { try Destination(info).value = $0.tokenInfo(slot) }
 }
 
+@_cdecl("C_WaitForSlotEvent")
+public func waitForSlotEvent(_ flags: CK_FLAGS, _ slot: NumberPointer, _ reserved: UnsafeMutableRawPointer?) -> CK_RV {
+    Entry.waitForSlotEvent(flags: flags, slot: slot, reserved: reserved)
+}
+
 @_cdecl("C_GetMechanismList")
 public func getMechanismList(_ slot: CK_SLOT_ID, _ list: NumberPointer, _ count: NumberPointer) -> CK_RV {
     Entry.call("C_GetMechanismList") { try Output(list, count).deliver($0.mechanismList(slot)) }
@@ -97,6 +102,7 @@ extension ENCLAVE_FUNCTION_LIST_3_2 {
         base.base.C_GetTokenInfo = getTokenInfo
         base.base.C_GetMechanismList = getMechanismList
         base.base.C_GetMechanismInfo = getMechanismInfo
+        base.base.C_WaitForSlotEvent = waitForSlotEvent
         base.base.C_InitToken = initToken
         base.base.C_InitPIN = initPIN
         base.base.C_SetPIN = setPIN

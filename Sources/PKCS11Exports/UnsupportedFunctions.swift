@@ -2,11 +2,6 @@ import Cryptoki
 
 // Functions that the module does not offer. Those of 2.40 are exported, for programs that link by name.
 
-@_cdecl("C_WaitForSlotEvent")
-public func waitForSlotEvent(_: CK_FLAGS, _: NumberPointer, _: UnsafeMutableRawPointer?) -> CK_RV {
-    Entry.unsupported("C_WaitForSlotEvent")
-}
-
 @_cdecl("C_SignRecoverInit")
 public func signRecoverInit(_: CK_SESSION_HANDLE, _: MechanismPointer, _: CK_OBJECT_HANDLE) -> CK_RV {
     Entry.unsupported("C_SignRecoverInit")
@@ -68,7 +63,6 @@ public func cancelFunction(_: CK_SESSION_HANDLE) -> CK_RV {
 
 extension ENCLAVE_FUNCTION_LIST_3_2 {
     mutating func addUnsupportedFunctions() {
-        base.base.C_WaitForSlotEvent = waitForSlotEvent
         base.base.C_SignRecoverInit = signRecoverInit
         base.base.C_SignRecover = signRecover
         base.base.C_VerifyRecoverInit = verifyRecoverInit

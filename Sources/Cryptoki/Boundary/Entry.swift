@@ -62,6 +62,31 @@ package enum Entry {
         }
     }
 
+    /// Between its looks at the store it is outside the gate, so C_Finalize can end the wait, and the host can fork.
+    package static func waitForSlotEvent(
+        flags: CK_FLAGS, slot: UnsafeMutablePointer<CK_SLOT_ID>?, reserved: UnsafeRawPointer?
+    ) -> CK_RV {
+        let pollSeconds = 0.25
+        var first: Module?
+        var hasEvent = false
+        while true {
+            let result = call("C_WaitForSlotEvent") { module in
+                guard reserved == nil else { throw Failure(CKR_ARGUMENTS_BAD, "The last argument must be null.") }
+                guard first ?? module === module else {
+                    throw Failure(CKR_CRYPTOKI_NOT_INITIALIZED, "C_Finalize was called during the wait.")
+                }
+                first = module
+                let destination = try Destination(slot)
+                guard let changed = try module.nextChangedSlot() else { return }
+                destination.value = changed
+                hasEvent = true
+            }
+            if result != CKR_OK || hasEvent { return result }
+            if flags & CK_FLAGS(CKF_DONT_BLOCK) != 0 { return CKR_NO_EVENT }
+            Host.sleep(seconds: pollSeconds)
+        }
+    }
+
     private static var isInitialized: Bool { instance?.generation == ForkGate.generation }
 
     private static func module() throws -> Module {

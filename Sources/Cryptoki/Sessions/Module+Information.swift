@@ -11,7 +11,7 @@ extension Module {
     }
 
     package func slotList() throws -> [CK_SLOT_ID] {
-        let tokens = try keystore.tokens()
+        let tokens = try tokens()
         return (tokens.map(\.slot) + [TokenStore.blankSlot(after: tokens)]).map { CK_SLOT_ID($0) }
     }
 

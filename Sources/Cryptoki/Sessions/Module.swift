@@ -2,6 +2,7 @@
 package final class Module: @unchecked Sendable {
     let keystore: TokenStore
     let generation = ForkGate.generation
+    private let events = SlotEvents()
     private let savedState: SavedState
     private let lock = ReadWriteLock()
     private var sessions: [CK_SESSION_HANDLE: Session] = [:]
@@ -17,9 +18,20 @@ package final class Module: @unchecked Sendable {
         return session
     }
 
+    func tokens() throws -> [Token] {
+        let tokens = try keystore.tokens()
+        events.observe(tokens)
+        return tokens
+    }
+
+    func nextChangedSlot() throws -> CK_SLOT_ID? {
+        _ = try tokens()
+        return events.take()
+    }
+
     /// The token in a slot, as the store has it now; nil for the blank one.
     func token(in slot: CK_SLOT_ID) throws -> Token? {
-        let tokens = try keystore.tokens()
+        let tokens = try tokens()
         if let token = tokens.first(where: { $0.slot == slot }) { return token }
         guard slot == TokenStore.blankSlot(after: tokens) else {
             throw Failure(CKR_SLOT_ID_INVALID, "There is no slot \(slot).")

@@ -52,5 +52,21 @@ extension InProcess {
             let signature: Bytes = try client.output { client.p11.C_SignFinal(client.session, $0, &$1) }
             #expect(signature.count == 64)
         }
+
+        @Test func aTokenThatComesOrGoesIsAnEvent() throws {
+            let client = try Client(logIn: false)
+            let event = { (flags: CK_FLAGS) in try client.made { client.p11.C_WaitForSlotEvent(flags, &$0, nil) } }
+            let atOnce = CK_FLAGS(CKF_DONT_BLOCK)
+            #expect(code { try event(atOnce) } == CKR_NO_EVENT)
+            let waiting = Background { try event(0) }
+            try client.box.shell("enclavectl init --label second --no-pin")
+            #expect(try waiting.value() == 1)
+            try client.box.shell("enclavectl wipe --yes")
+            #expect(try [event(atOnce), event(atOnce)] == [0, 1])
+            #expect(code { try event(atOnce) } == CKR_NO_EVENT)
+            let interrupted = Background { code { try event(0) } }
+            try ok(client.p11.C_Finalize(nil))
+            #expect(try interrupted.value() == CKR_CRYPTOKI_NOT_INITIALIZED)
+        }
     }
 }
