@@ -44,7 +44,10 @@ package final class LiveObject: @unchecked Sendable {
 
     package var isStored: Bool { number != nil }
 
-    /// As it was when it was last read, which may be long ago, if it was then a private key with this usage.
+    /// As it was when it was last read, which may be long ago.
+    package var lastKnown: ObjectRecord? { lock.withLock { snapshot?.record } }
+
+    /// As `lastKnown`, if it was then a private key with this usage.
     package func lastKnownPrivateKey(for usage: ObjectFlags) -> ObjectRecord? {
         lock.withLock {
             snapshot?.record.kind == .privateKey && snapshot?.record.flags.contains(usage) == true

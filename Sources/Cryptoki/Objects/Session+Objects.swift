@@ -55,6 +55,7 @@ extension Session {
                 record = draft.record
             }
         }
+        slot.noteChange(of: handle)
     }
 
     /// The bytes in its label, id, values and further attributes.
@@ -92,13 +93,15 @@ extension Session {
 
     /// Makes all of the objects or none, and gives a handle for each.
     func add(_ drafts: [Draft]) throws -> [CK_OBJECT_HANDLE] {
+        try slot.checkRoom(forSessionObjects: drafts.count { !$0.isToken })
         let login = try drafts.contains { $0.record.needsLogin(stored: $0.isToken) } ? slot.user() : nil
         let made = try slot.token.add(drafts.map { ($0.record, $0.isToken) }, login: login)
         return zip(drafts, made).map { draft, live in
             let (record, owner) = (draft.record, draft.isToken ? nil : handle)
             return slot.register(
                 Object(
-                    live, isPrivate: record.flags.contains(.isPrivate), owner: owner, isAESKey: record.keyType == .aes))
+                    live, isPrivate: record.flags.contains(.isPrivate), owner: owner, isAESKey: record.keyType == .aes),
+                as: record)
         }
     }
 

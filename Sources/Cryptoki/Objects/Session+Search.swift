@@ -12,10 +12,12 @@ extension Session {
             return
         }
         let wanted = try? template.number(CKA_CLASS)
+        let query = ObjectQuery(
+            kind: wanted.flatMap(ObjectKind.init(code:)), label: template[CKA_LABEL].map { Bytes($0) },
+            id: template[CKA_ID].map { Bytes($0) })
         // Profiles describe the token. A client that lists everything does not expect them among its objects.
-        let inMemory = try wanted == CKO_PROFILE ? slot.profiles() : slot.sessionObjects()
-        let kind = wanted.flatMap(ObjectKind.init(code:))
-        let stored = wanted != nil && kind == nil ? [] : try storedMatches(template, kind: kind)
+        let inMemory = try wanted == CKO_PROFILE ? slot.profiles() : slot.sessionObjects(for: query)
+        let stored = wanted != nil && query.kind == nil ? [] : try storedMatches(template, query)
         search = stored[...] + matching(template, among: inMemory)
     }
 
@@ -42,9 +44,7 @@ extension Session {
     /// So many matches keep their contents, which a host that is about to confine itself could not read later.
     private static var keptMatches: Int { 32 }
 
-    private func storedMatches(_ template: Template, kind: ObjectKind?) throws -> [Match] {
-        let query = ObjectQuery(
-            kind: kind, label: template[CKA_LABEL].map { Bytes($0) }, id: template[CKA_ID].map { Bytes($0) })
+    private func storedMatches(_ template: Template, _ query: ObjectQuery) throws -> [Match] {
         let token = try slot.token
         let showsPrivate = slot.showsPrivateObjects
         let readsSecrets = template[CKA_VALUE] ?? template[CKA_CHECK_VALUE] != nil

@@ -4,11 +4,9 @@ struct HandleTable {
     /// By unique id, so that each search gives a stored object the same handle.
     private var stored: [Bytes: CK_OBJECT_HANDLE] = [:]
     private var owned: [CK_SESSION_HANDLE: Set<CK_OBJECT_HANDLE>] = [:]
+    private(set) var sessionObjects = SessionObjectIndex()
 
     subscript(handle: CK_OBJECT_HANDLE) -> Object? { objects[handle] }
-
-    /// In order of creation.
-    var sessionObjects: [CK_OBJECT_HANDLE] { owned.values.joined().sorted() }
 
     var storedObjects: [CK_OBJECT_HANDLE] { stored.values.sorted() }
 
@@ -24,6 +22,11 @@ struct HandleTable {
         return handle
     }
 
+    /// Follows the making of an object, and each change to it.
+    mutating func index(_ handle: CK_OBJECT_HANDLE, as record: ObjectRecord) {
+        if objects[handle]?.owner != nil { sessionObjects.file(handle, as: record) }
+    }
+
     mutating func remove(_ handle: CK_OBJECT_HANDLE) {
         guard let object = objects.removeValue(forKey: handle) else { return }
         guard let owner = object.owner else {
@@ -31,11 +34,14 @@ struct HandleTable {
             return
         }
         owned[owner]?.remove(handle)
+        sessionObjects.remove(handle)
     }
 
     /// Returns the session's objects, which the caller must discard.
     mutating func removeObjects(of session: CK_SESSION_HANDLE) -> [Object] {
-        owned.removeValue(forKey: session)?.compactMap { objects.removeValue(forKey: $0) } ?? []
+        let handles = owned.removeValue(forKey: session) ?? []
+        for handle in handles { sessionObjects.remove(handle) }
+        return handles.compactMap { objects.removeValue(forKey: $0) }
     }
 
     /// Returns those that were session objects, which the caller must discard.

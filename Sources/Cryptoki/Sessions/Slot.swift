@@ -135,10 +135,28 @@ final class Slot: @unchecked Sendable {
     }
 
     /// A logout or a close may have come since the object was made. It then gets a handle that has already ended.
-    func register(_ object: Object) -> CK_OBJECT_HANDLE {
+    func register(_ object: Object, as record: ObjectRecord) -> CK_OBJECT_HANDLE {
         lock.writing {
-            (isUser || !object.isPrivate) && object.owner.map(sessions.contains) != false
-                ? table.add(object) : Handles.next()
+            guard isUser || !object.isPrivate, object.owner.map(sessions.contains) != false else {
+                return Handles.next()
+            }
+            let handle = table.add(object)
+            table.index(handle, as: record)
+            return handle
+        }
+    }
+
+    func noteChange(of handle: CK_OBJECT_HANDLE) {
+        lock.writing {
+            guard let object = table[handle], object.owner != nil, let record = object.live.lastKnown else { return }
+            table.index(handle, as: record)
+        }
+    }
+
+    func checkRoom(forSessionObjects count: Int) throws {
+        guard count == 0 || lock.reading({ table.sessionObjects.count }) + count <= Limits.objectCount else {
+            throw Failure(
+                CKR_DEVICE_MEMORY, "The limit of \(Limits.objectCount) session objects is reached. Destroy some.")
         }
     }
 
@@ -154,7 +172,9 @@ final class Slot: @unchecked Sendable {
 
     func forget(_ handle: CK_OBJECT_HANDLE) { lock.writing { table.remove(handle) } }
 
-    func sessionObjects() -> [CK_OBJECT_HANDLE] { lock.reading { table.sessionObjects } }
+    func sessionObjects(for query: ObjectQuery) -> [CK_OBJECT_HANDLE] {
+        lock.reading { table.sessionObjects.candidates(for: query) }
+    }
 
     /// Those that this process has found before.
     func storedObjects() -> [CK_OBJECT_HANDLE] { lock.reading { table.storedObjects } }

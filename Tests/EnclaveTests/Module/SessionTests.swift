@@ -68,5 +68,32 @@ extension InProcess {
             try ok(client.p11.C_Finalize(nil))
             #expect(try interrupted.value() == CKR_CRYPTOKI_NOT_INITIALIZED)
         }
+
+        @Test func sessionObjectsAreFoundByTheirPresentNames() throws {
+            let client = try Client()
+            let value = Bytes(repeating: 1, count: 16)
+            let first = try client.importKey(value, [CKA_LABEL: "old", CKA_ID: "1"])
+            let second = try client.importKey(value, [CKA_LABEL: "old"])
+            try ok(client.set(first, [CKA_LABEL: "new", CKA_ID: "2"]))
+            #expect(try client.find([CKA_LABEL: "old"]) == [second])
+            #expect(try client.find([CKA_LABEL: "new", CKA_ID: "2", CKA_CLASS: CKO_SECRET_KEY]) == [first])
+            #expect(try client.find([CKA_ID: "1"]) == [])
+            #expect(try client.find([CKA_ID: ""]) == [second])
+        }
+    }
+}
+
+struct SessionLimitTests {
+    @Test func sessionObjectsEndAtTheirLimit() throws {
+        let client = try Client(logIn: false)
+        let template = client.template([CKA_CLASS: CKO_DATA])
+        let create = { (session: CK_SESSION_HANDLE) in
+            try client.made { client.p11.C_CreateObject(session, template.start, template.count, &$0) }
+        }
+        let full = try client.open()
+        for _ in 0..<Limits.objectCount { _ = try create(full) }
+        #expect(code { try create(client.session) } == CKR_DEVICE_MEMORY)
+        try ok(client.p11.C_CloseSession(full))
+        #expect(code { try create(client.session) } == CKR_OK)
     }
 }
