@@ -72,7 +72,7 @@ package struct MechanismRequest {
         let info = expands ? try Self.bytes(given.pInfo, given.ulInfoLen) : .empty
         guard extracts || expands, [CKF_HKDF_SALT_NULL, CKF_HKDF_SALT_DATA, CKF_HKDF_SALT_KEY].contains(saltType),
             salt.count <= Limits.attributeLength, info.count <= KeyDerivation.longestInfo,
-            let hash = Hash.allCases.first(where: { $0.digestCode == given.prfHashMechanism })
+            let hash = Hash.allCases.first(where: { $0.prfCodes.contains(given.prfHashMechanism) })
         else {
             throw Self.invalid(
                 "HKDF needs a step, a SHA-1 or SHA-2 hash, a known salt type, and at most 1 KiB of info.")

@@ -25,9 +25,12 @@ extension Session {
     package func generateKey(_ request: MechanismRequest, _ template: Template, handle: Destination<CK_OBJECT_HANDLE>)
         throws
     {
-        guard case .generateSecret(let type) = try mechanism(request, for: CKF_GENERATE).kind else {
+        guard case .generateSecret(let standard) = try mechanism(request, for: CKF_GENERATE).kind else {
             throw Failure.misfiled
         }
+        // Generic, HKDF and HMAC keys are all plain random bytes, and clients make each with the other's mechanism.
+        let asked = try template.number(CKA_KEY_TYPE)
+        let type = KeyType.secrets.first { $0.code == asked && $0 != .aes && standard != .aes } ?? standard
         var key = try draft(.secretKey, type: type, template)
         let length = Int(clamping: try template.requiredNumber(CKA_VALUE_LEN))
         guard type.allows(length: length) else { throw Failure.invalidValue(CKA_VALUE_LEN) }

@@ -49,7 +49,11 @@ extension KeyType {
 
     var generatingMechanism: CK_MECHANISM_TYPE? {
         let kind: Mechanism.Kind =
-            if case .pair(let algorithm) = self { .generatePair(algorithm.family) } else { .generateSecret(self) }
+            switch self {
+            case .pair(let algorithm): .generatePair(algorithm.family)
+            case .hmac: .generateSecret(.generic)
+            default: .generateSecret(self)
+            }
         return Mechanism.all.first { $0.kind == kind }?.type
     }
 
@@ -85,16 +89,24 @@ extension KeyAlgorithm {
             return
         }
         let parameters = try template.required(CKA_EC_PARAMS)
-        guard parameters.elementsEqual(Self.curveParameters) else {
+        guard parameters.namesP256 else {
             // A curve is named by an OBJECT IDENTIFIER or a PrintableString.
             let isNamed =
                 parameters.count > 2 && [0x06, 0x13].contains(parameters[0])
                 && Int(parameters[1]) == parameters.count - 2
             throw Failure(
                 isNamed ? CKR_CURVE_NOT_SUPPORTED : CKR_DOMAIN_PARAMS_INVALID,
-                "The only curve is P-256, named by its OID.")
+                "The only curve is P-256, given by its OID or its name.")
         }
         self = .p256
+    }
+}
+
+extension UnsafeRawBufferPointer {
+    /// Whether this value of CKA_EC_PARAMS is P-256's OID, or one of its names as a PrintableString.
+    var namesP256: Bool {
+        let names = ["P-256", "prime256v1", "secp256r1"].map { [0x13, UInt8($0.utf8.count)] + Bytes($0.utf8) }
+        return (names + [KeyAlgorithm.curveParameters]).contains(where: elementsEqual)
     }
 }
 

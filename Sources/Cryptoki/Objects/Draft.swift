@@ -68,7 +68,7 @@ struct Draft {
         let (classes, view) = (Attribute.Classes(of: record), view)
         for (type, value) in template.entries
         where type != source && Attribute.find(type, in: classes)?.rule == .defining {
-            guard !view.has(type, equalTo: value) else { continue }
+            if view.has(type, equalTo: value) || (type == CKA_EC_PARAMS && value.namesP256) { continue }
             if type != CKA_CHECK_VALUE {
                 throw Self.inconsistent("\(Attribute.name(of: type)) contradicts the mechanism or another attribute.")
             }

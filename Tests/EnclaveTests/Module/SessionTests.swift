@@ -95,5 +95,28 @@ struct SessionLimitTests {
         #expect(code { try create(client.session) } == CKR_DEVICE_MEMORY)
         try ok(client.p11.C_CloseSession(full))
         #expect(code { try create(client.session) } == CKR_OK)
+
+        @Test func whatCanMeanOnlyOneThingIsAccepted() throws {
+            let client = try Client()
+            let named = try client.generatePair(public: [CKA_EC_PARAMS: [0x13, 10] + bytes("prime256v1")])
+            try client.expect(named.publicKey, has: [CKA_EC_PARAMS: p256Parameters])
+            let generate = { (mechanism: CK_MECHANISM_TYPE, type: CK_KEY_TYPE) in
+                let wanted = client.template([CKA_KEY_TYPE: type, CKA_VALUE_LEN: 32, CKA_DERIVE: true])
+                return try client.made {
+                    client.p11.C_GenerateKey(client.session, client.method(mechanism), wanted.start, wanted.count, &$0)
+                }
+            }
+            let hmacKey = try generate(CKM_GENERIC_SECRET_KEY_GEN, CKK_SHA256_HMAC)
+            #expect(try client.sign(with: hmacKey, client.method(CKM_SHA256_HMAC)).count == 32)
+            #expect(code { try generate(CKM_AES_KEY_GEN, CKK_GENERIC_SECRET) } == CKR_TEMPLATE_INCONSISTENT)
+            let base = try generate(CKM_HKDF_KEY_GEN, CKK_GENERIC_SECRET)
+            let outputs = try [CKM_SHA256, CKM_SHA256_HMAC].map { hash in
+                var parameters = ENCLAVE_HKDF_PARAMS()
+                parameters.bExpand = 1
+                parameters.prfHashMechanism = hash
+                return try client.get(client.derive(client.method(CKM_HKDF_DERIVE, parameters), from: base), CKA_VALUE)
+            }
+            #expect(outputs[0] == outputs[1])
+        }
     }
 }
