@@ -1,5 +1,4 @@
 /* tpm2-tss is loaded at run time, so only its types are used here. Each member is named after its symbol. */
-#include <fcntl.h>
 #include <tss2/tss2_esys.h>
 #include <tss2/tss2_mu.h>
 #include <tss2/tss2_rc.h>
@@ -23,9 +22,25 @@ typedef struct { EP_TSS2_FUNCTIONS(EP_MEMBER) } EP_TSS2;
 /* The members' names in order, separated by blanks. */
 static inline const char *_Nonnull ep_tss2_names(void) { return EP_TSS2_FUNCTIONS(EP_NAME); }
 
-/* The device TCTI opens the TPM without close-on-exec, which would hand it to every program that the host starts. */
-static inline void ep_tcti_close_on_exec(TSS2_TCTI_CONTEXT *_Nonnull tcti) {
+/* A TCTI of our own. tpm2-tss reads the first member alone. */
+typedef struct {
+    TSS2_TCTI_CONTEXT_COMMON_V1 common;
+    void *_Nullable owner;
+} EP_TCTI;
+
+/* Macros that Swift cannot import. */
+static const TSS2_RC EP_TCTI_IO_ERROR = TSS2_TCTI_RC_IO_ERROR;
+static const TSS2_RC EP_TCTI_INSUFFICIENT_BUFFER = TSS2_TCTI_RC_INSUFFICIENT_BUFFER;
+
+static inline TSS2_RC ep_tcti_exchange(TSS2_TCTI_CONTEXT *_Nonnull tcti, const uint8_t *_Nonnull command, size_t length,
+                                       uint8_t *_Nonnull response, size_t *_Nonnull room) {
+    TSS2_RC result = Tss2_Tcti_Transmit(tcti, length, command);
+    return result ? result : Tss2_Tcti_Receive(tcti, room, response, TSS2_TCTI_TIMEOUT_BLOCK);
+}
+
+/* The descriptor that carries the commands, or -1 if the TCTI does not tell. */
+static inline int ep_tcti_descriptor(TSS2_TCTI_CONTEXT *_Nonnull tcti) {
     TSS2_TCTI_POLL_HANDLE handle;
     size_t count = 1;
-    if (Tss2_Tcti_GetPollHandles(tcti, &handle, &count) == TSS2_RC_SUCCESS) fcntl(handle.fd, F_SETFD, FD_CLOEXEC);
+    return Tss2_Tcti_GetPollHandles(tcti, &handle, &count) == TSS2_RC_SUCCESS ? handle.fd : -1;
 }

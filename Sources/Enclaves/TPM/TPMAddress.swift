@@ -5,7 +5,7 @@ import Primitives
 struct TPMAddress: Sendable {
     let text: String
     let kind: String
-    private let configuration: String
+    let configuration: String
 
     init(_ text: String) throws {
         self.text = text
@@ -30,19 +30,21 @@ struct TPMAddress: Sendable {
         return "\(Product.name)-tpm-\(try Hash.sha256.digest(of: Bytes(place.utf8)).prefix(12).hex)"
     }
 
-    /// Names the usual causes, which tpm2-tss reports alike.
-    func checkDevice() throws {
-        guard kind == "device" else { return }
-        guard (try? Paths.status(configuration, followingLinks: true))?.type == S_IFCHR else {
-            throw EnclaveError(
-                .deviceUnavailable,
-                "There is no TPM at \(configuration.quoted). Enable it in the firmware, or set ENCLAVE_PKCS11_TCTI.")
-        }
-        guard faccessat(AT_FDCWD, configuration, R_OK | W_OK, AT_EACCESS) == 0 else {
-            throw EnclaveError(
-                .deviceUnavailable,
-                "This account may not use \(configuration.quoted). Run `sudo usermod -aG tss $USER`, and log in again.")
+    func connect() throws -> any TPMTransport {
+        switch kind {
+        case "device": try DeviceTransport(self)
+        case "swtpm": try SwtpmTransport(self)
+        default: try LoadedTransport(self)
         }
     }
+
+    func unreachable(_ cause: String) -> EnclaveError {
+        EnclaveError(
+            .deviceUnavailable,
+            "The TPM at \(text.quoted) cannot be used (\(cause.printable)). Check that it is running and that this "
+                + "account may reach it, and try again.")
+    }
+
+    func unreachable(code: Int32 = errno) -> EnclaveError { unreachable(String(cString: strerror(code))) }
 }
 #endif

@@ -4,40 +4,29 @@ import Primitives
 
 /// One ESAPI context, and the handles that it has loaded. It serves one thread at a time, in one process.
 final class TPMConnection {
-    static let library: EP_TSS2? = DynamicLibrary.load(
-        files: ["mu.so.0", "rc.so.0", "sys.so.1", "tctildr.so.0", "esys.so.0"].map { "libtss2-\($0)" },
-        names: ep_tss2_names())
-
     static let none = ESYS_TR(ESYS_TR_NONE)
     static let password = ESYS_TR(ESYS_TR_PASSWORD)
 
     let tss: EP_TSS2
     private(set) var context: OpaquePointer?
-    private var tcti: OpaquePointer?
+    private let tcti: TCTIAdapter
     /// In the order of loading.
     private var loaded: [ESYS_TR] = []
 
-    init(_ address: TPMAddress) throws {
-        try address.checkDevice()
-        guard let tss = Self.library else {
-            throw EnclaveError(
-                .deviceUnavailable,
-                "The TPM needs tpm2-tss, which is not installed. Install it (Debian: the tpm2-tools package brings it)."
-            )
-        }
-        self.tss = tss
-        try check(tss.Tss2_TctiLdr_Initialize(address.text, &tcti))
-        if address.kind == "device", let tcti { ep_tcti_close_on_exec(tcti) }
-        try check(tss.Esys_Initialize(&context, tcti, nil))
+    init(_ transport: any TPMTransport) throws {
+        tss = try TSS2.require()
+        tcti = TCTIAdapter(transport)
+        try check(tss.Esys_Initialize(&context, tcti.pointer, nil))
     }
 
     deinit {
         flush(keeping: [])
         if context != nil { tss.Esys_Finalize(&context) }
-        if tcti != nil { tss.Tss2_TctiLdr_Finalize(&tcti) }
     }
 
-    func check(_ response: TSS2_RC) throws { if response != 0 { throw TPMFailure(response: response) } }
+    func check(_ response: TSS2_RC) throws {
+        if response != 0 { throw TPMFailure(response: response, transportError: tcti.failure) }
+    }
 
     /// The one structure that a command returns. ESAPI's own copy is zeroed.
     func result<Value>(_ command: (inout UnsafeMutablePointer<Value>?) -> TSS2_RC) throws -> Value {

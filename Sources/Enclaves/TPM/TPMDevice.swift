@@ -10,21 +10,19 @@ final class TPMDevice: @unchecked Sendable {
     /// What an operation has to work with.
     final class Workspace {
         let connection: TPMConnection
-        let generation = ForkGate.generation
         var root: (handle: ESYS_TR, name: Bytes)?
         var warmKey: (owner: ObjectIdentifier, handle: ESYS_TR, session: ESYS_TR)?
 
-        init(_ address: TPMAddress) throws { connection = try TPMConnection(address) }
+        init(_ transport: any TPMTransport) throws { connection = try TPMConnection(transport) }
 
         func tidy() { connection.flush(keeping: [root?.handle, warmKey?.handle, warmKey?.session].compactMap { $0 }) }
     }
 
-    /// GLib's D-Bus thread does not survive a fork, and a child that needs it waits for ever.
-    private static let firstDBusUse = ForkGate.generation
-
     private let address: TPMAddress
     private let queue = Lock()
     private let lock = Lock()
+    /// It outlives a failed operation: a host that has confined itself since could not open another.
+    private var transport: (any TPMTransport)?
     private var kept: Workspace?
 
     init(address: TPMAddress) {
@@ -32,14 +30,14 @@ final class TPMDevice: @unchecked Sendable {
         ForkGate.watch()
     }
 
-    deinit { Host.withoutSIGPIPE { disconnect() } }
-
     /// Runs one operation, perhaps twice. Any warm key but that of `owner` is flushed first, to leave room.
     func perform<Result>(for owner: ObjectIdentifier? = nil, _ operation: (Workspace) throws -> Result) throws -> Result
     {
         try exclusively {
             do {
-                return try address.hasResourceManager ? managed(owner, operation) : unmanaged(operation)
+                return try TSS2.withOwnLibcrypto {
+                    try address.hasResourceManager ? managed(owner, operation) : unmanaged(operation)
+                }
             } catch let failure as TPMFailure {
                 throw failure.explained(at: address)
             }
@@ -50,7 +48,7 @@ final class TPMDevice: @unchecked Sendable {
     func forget(_ owner: ObjectIdentifier) {
         guard address.hasResourceManager else { return }
         exclusively {
-            guard let kept, kept.generation == ForkGate.generation, kept.warmKey?.owner == owner else { return }
+            guard let kept, kept.warmKey?.owner == owner else { return }
             kept.warmKey = nil
             kept.tidy()
         }
@@ -63,34 +61,40 @@ final class TPMDevice: @unchecked Sendable {
             lock.lockPatiently()
             queue.unlock()
             defer { lock.unlock() }
-            return try Host.withoutSIGPIPE { try scrubbingStack(body) }
+            return try scrubbingStack(body)
         }
     }
 
     private func managed<Result>(_ owner: ObjectIdentifier?, _ operation: (Workspace) throws -> Result) throws -> Result
     {
-        guard address.kind != "tabrmd" || Self.firstDBusUse == ForkGate.generation else {
-            throw EnclaveError(
-                .deviceUnavailable,
-                "tpm2-abrmd cannot be reached from a forked child. Set ENCLAVE_PKCS11_TCTI to device:/dev/tpmrm0.")
-        }
-        if kept?.generation != ForkGate.generation { disconnect() }
-        let wasConnected = kept != nil
-        let workspace = try kept ?? Workspace(address)
-        kept = workspace
+        if transport?.isOurs == false { disconnect() }
+        let wasConnected = transport != nil
         do {
-            if workspace.warmKey?.owner != owner {
-                workspace.warmKey = nil
-                workspace.tidy()
-            }
-            defer { workspace.tidy() }
-            return try operation(workspace)
-        } catch {
-            kept = nil
+            return try attempt(owner, operation)
+        } catch is TPMFailure where wasConnected {
             // The TPM or its manager may have restarted, or been cleared, under the handles that we kept.
-            guard wasConnected else { throw error }
+            return try attempt(owner, operation)
         }
-        return try managed(owner, operation)
+    }
+
+    private func attempt<Result>(_ owner: ObjectIdentifier?, _ operation: (Workspace) throws -> Result) throws -> Result
+    {
+        let transport = try transport ?? address.connect()
+        self.transport = transport
+        let workspace = try kept ?? Workspace(transport)
+        kept = workspace
+        if workspace.warmKey?.owner != owner {
+            workspace.warmKey = nil
+            workspace.tidy()
+        }
+        defer { workspace.tidy() }
+        do {
+            return try operation(workspace)
+        } catch let failure as TPMFailure {
+            kept = nil
+            if !failure.isFromTPM { disconnect() }
+            throw failure
+        }
     }
 
     private func unmanaged<Result>(_ operation: (Workspace) throws -> Result) throws -> Result {
@@ -98,10 +102,10 @@ final class TPMDevice: @unchecked Sendable {
         let held = try ForkGate.withholding(takeLock("\(name)-queue")) { try takeLock(name) }
         return try withExtendedLifetime(held) {
             do {
-                return try operation(Workspace(address))
+                return try operation(Workspace(address.connect()))
             } catch let failure as TPMFailure where failure.isOutOfSlots {
-                try TPMConnection(address).sweep()
-                return try operation(Workspace(address))
+                try TPMConnection(address.connect()).sweep()
+                return try operation(Workspace(address.connect()))
             }
         }
     }
@@ -115,9 +119,8 @@ final class TPMDevice: @unchecked Sendable {
     }
 
     private func disconnect() {
-        // A forked child shares its parent's connection, and must not flush the parent's handles.
-        if let kept, kept.generation != ForkGate.generation { _ = Unmanaged.passRetained(kept) }
         kept = nil
+        transport = nil
     }
 }
 

@@ -18,19 +18,35 @@ struct TPMFailure: Error {
         case lockout = 0x921
     }
 
+    /// The part of the stack that gave a code, in its upper half.
+    private enum Layer: UInt32 {
+        case tpm = 0
+        /// When it answers for the TPM.
+        case resourceManager = 12
+    }
+
+    /// A code with this bit also holds the number of the parameter or session at fault.
+    private static let formatOne: UInt32 = 0x80
+    private static let formatOneCode: UInt32 = 0xBF
+
     let response: TSS2_RC
+    /// Set if the command or its response was lost on the way.
+    var transportError: (any Error)?
+
+    /// After any other failure, tpm2-tss refuses all further commands, even those that would free the TPM's slots.
+    var isFromTPM: Bool { Layer(rawValue: response >> 16) != nil }
 
     var code: Code? {
-        // Layer 0 is the TPM; layer 12 is a resource manager that answers for it.
-        guard response >> 16 == 0 || response >> 16 == 12 else { return nil }
-        return Code(rawValue: response & 0x80 == 0 ? response & 0xFFFF : response & 0xBF)
+        guard isFromTPM else { return nil }
+        return Code(rawValue: response & (response & Self.formatOne == 0 ? 0xFFFF : Self.formatOneCode))
     }
 
     var isWrongCredential: Bool { code == .authFail || code == .badAuth }
 
     var isOutOfSlots: Bool { code == .objectMemory || code == .sessionMemory || code == .sessionHandles }
 
-    func explained(at address: TPMAddress) -> EnclaveError {
+    func explained(at address: TPMAddress) -> any Error {
+        if let transportError { return transportError }
         switch code {
         case .lockout:
             return EnclaveError(
@@ -40,16 +56,13 @@ struct TPMFailure: Error {
         case .policyFail:
             return Self.bootStateChanged
         case .integrity:
-            return .keyDamaged
+            return EnclaveError.keyDamaged
         case .notStarted:
             return EnclaveError(
                 .deviceUnavailable, "The TPM has not been started. Restart the machine, or run `tpm2_startup -c`.")
         default:
-            let cause = TPMConnection.library?.Tss2_RC_Decode(response).map { String(cString: $0) } ?? ""
-            return EnclaveError(
-                .deviceUnavailable,
-                "The TPM at \(address.text.quoted) cannot be used (0x\(String(response, radix: 16)), \(cause.printable)). "
-                    + "Check that it is running and that this account may reach it, and try again.")
+            let cause = TSS2.library?.Tss2_RC_Decode(response).map { String(cString: $0) } ?? ""
+            return address.unreachable("0x\(String(response, radix: 16)), \(cause)")
         }
     }
 

@@ -51,6 +51,18 @@ extension Sandbox {
         return try serve(command) { try attempt(["tpm2_getrandom", "--hex", "1"]).status == 0 }
     }
 
+    /// tpm2-abrmd is found through the environment, which only a child has.
+    func makeKeyByCommand() throws { try shell("enclavectl generate key --pin-file pin") }
+
+    /// Puts Tests/Programs/tpm_tap.py, with these arguments, between the product and swtpm.
+    func startTap(_ arguments: String...) throws {
+        for name in ["tap-address", "commands"] { try Paths.remove(path(name)) }
+        try serve(["python3", "\(Project.root)/Tests/Programs/tpm_tap.py"] + arguments) {
+            try Paths.exists(path("tap-address"))
+        }
+        environment["ENCLAVE_PKCS11_TCTI"] = try read("tap-address").text
+    }
+
     fileprivate func startBus(_ name: String) throws -> String {
         let rules = ["user", "own", "send_destination", "receive_sender"].map { "<allow \($0)=\"*\"/>" }.joined()
         try write(

@@ -262,9 +262,4 @@ struct TPMTests {
         #expect(try box.loadedTPMHandles == "")
     }
 }
-
-extension Sandbox {
-    /// tpm2-abrmd is found through the environment, which only a child has.
-    fileprivate func makeKeyByCommand() throws { try shell("enclavectl generate key --pin-file pin") }
-}
 #endif

@@ -1,0 +1,45 @@
+#if os(Linux)
+import Primitives
+
+/// The kernel's driver, as /dev/tpmrm0 or /dev/tpm0.
+final class DeviceTransport: TPMTransport {
+    private let address: TPMAddress
+    private let mark: DescriptorMark
+    private let generation = ForkGate.generation
+
+    init(_ address: TPMAddress) throws {
+        let path = address.configuration
+        guard (try? Paths.status(path, followingLinks: true))?.type == S_IFCHR else {
+            throw EnclaveError(
+                .deviceUnavailable,
+                "There is no TPM at \(path.quoted). Enable it in the firmware, or set ENCLAVE_PKCS11_TCTI.")
+        }
+        let descriptor = retrying { ep_open(AT_FDCWD, path, O_RDWR) }
+        guard descriptor >= 0 else { throw errno == EACCES ? Self.forbidden(path) : address.unreachable() }
+        self.address = address
+        do {
+            mark = try DescriptorMark(descriptor)
+        } catch {
+            close(descriptor)
+            throw error
+        }
+    }
+
+    deinit { if mark.holds { close(mark.descriptor) } }
+
+    var isOurs: Bool { generation == ForkGate.generation && mark.holds }
+
+    func exchange(_ command: Bytes) throws -> Bytes {
+        guard isOurs else { throw address.unreachable(code: EBADF) }
+        // The driver takes a command whole or not at all.
+        guard retrying({ write(mark.descriptor, command, command.count) }) >= 0 else { throw address.unreachable() }
+        return try TPMResponse.read(from: mark.descriptor, at: address)
+    }
+
+    private static func forbidden(_ path: String) -> EnclaveError {
+        EnclaveError(
+            .deviceUnavailable,
+            "This account may not use \(path.quoted). Run `sudo usermod -aG tss $USER`, and log in again.")
+    }
+}
+#endif
