@@ -18,9 +18,10 @@ let staticRuntime = [
     "-static-stdlib", "-no-toolchain-stdlib-rpath", "-use-ld=lld", "-L", linkFolder, "-Xclang-linker", "-static-libgcc",
 ]
 let hardening = ["-z", "relro", "-z", "now"]
-// A host that locks its memory, as systemd-cryptenroll does, has 8 MiB for all the libraries that it loads.
+// A host that locks its memory, as systemd-cryptenroll does, has 8 MiB for all the libraries that it loads. The
+// kernel counts each segment but the first twice, so the code must be in the first.
 let trimming =
-    ["--icf=all", "--wrap=_swift_stdlib_getScalarName", "--script=\(linkFolder)/trim.ld"]
+    ["--icf=all", "--no-rosegment", "--wrap=_swift_stdlib_getScalarName", "--script=\(linkFolder)/trim.ld"]
     + (packsRelocations ? ["-z", "pack-relative-relocs"] : [])
 let moduleFlags = hardening + trimming + ["-z", "nodelete", "-Bsymbolic", "--version-script=\(linkFolder)/exports.map"]
 

@@ -47,6 +47,7 @@ static void ordinary(void) {
 static void locked_memory(void) {
     OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8 << 20, 8 << 20}));
     EXPECT(1, dlopen("libcrypto.so.3", RTLD_NOW) != NULL);
+    EXPECT(1, dlopen("libm.so.6", RTLD_NOW) != NULL);
     OK(mlockall(MCL_FUTURE));
     EXPECT(1, dlopen("libp11-kit.so.0", RTLD_NOW) != NULL);
     load();

@@ -11,7 +11,7 @@ extension Module {
     }
 
     package func slotList() throws -> [CK_SLOT_ID] {
-        let tokens = try tokens()
+        let tokens = try self.tokens()
         return (tokens.map(\.slot) + [TokenStore.blankSlot(after: tokens)]).map { CK_SLOT_ID($0) }
     }
 
