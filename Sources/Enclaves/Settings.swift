@@ -34,13 +34,20 @@ package struct Settings: Sendable {
 
     /// The back end for a new token. `name` overrides the variable.
     package func backend(named name: String? = nil) throws -> Backend {
+        try backend(named: name) { try appleDevice.map(AppleEnclave.isAvailable) == true }
+    }
+
+    /// As `backend`, without asking Apple's frameworks, which no child that is forked afterwards could use.
+    package func likelyBackend() throws -> Backend { try backend(named: nil) { appleDevice != nil } }
+
+    private func backend(named name: String?, hasSecureEnclave: () throws -> Bool) throws -> Backend {
         let name = name ?? self["ENCLAVE_PKCS11_BACKEND"] ?? "auto"
         if let backend = Backend(rawValue: name) { return backend }
         guard name == "auto" else {
             throw EnclaveError(.invalidInput, "\(name.quoted) is not a back end. Choose auto, apple, tpm or software.")
         }
         // Hardware counts even if it cannot be used: that must be an error, not a silent step down to software.
-        return appleDevice?.isAvailable == true ? .apple : hasTPM ? .tpm : .software
+        return try hasSecureEnclave() ? .apple : hasTPM ? .tpm : .software
     }
 
     private var hasTPM: Bool {

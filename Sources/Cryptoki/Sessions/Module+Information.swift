@@ -63,7 +63,7 @@ extension Module {
     }
 
     /// For the blank token, the back end that it would get. A token is listed even where its back end is unknown.
-    private func backend(of token: Token?) -> Backend? { try? token?.backend() ?? keystore.settings.backend() }
+    private func backend(of token: Token?) -> Backend? { try? token?.backend() ?? keystore.settings.likelyBackend() }
 
     private func mechanisms(of token: Token?) -> [Mechanism] {
         let enclave = try? token?.enclave() ?? backend(of: nil)?.enclave(tcti: "", settings: keystore.settings)

@@ -76,13 +76,18 @@ package final class AppleEnclave: Enclave, Gatekeeper {
         return context
     }
 
-    fileprivate func use<Result>(_ body: () throws -> Result) throws -> Result {
-        guard Self.firstUse == ForkGate.generation else {
+    /// Comes before every other use of the frameworks.
+    static func isAvailable(_ device: any AppleDevice) throws -> Bool {
+        guard firstUse == ForkGate.generation else {
             throw EnclaveError(
                 .deviceUnavailable,
                 "Apple's frameworks cannot run in a child forked after the parent used them. Start the program afresh.")
         }
-        guard device.isAvailable else {
+        return device.isAvailable
+    }
+
+    fileprivate func use<Result>(_ body: () throws -> Result) throws -> Result {
+        guard try Self.isAvailable(device) else {
             throw EnclaveError(
                 .deviceUnavailable, "This Mac has no Secure Enclave. Use `enclavectl init --backend software`.")
         }

@@ -75,9 +75,13 @@ struct AppleForkTests {
     @Test func aForkedChildGetsACleanError() throws {
         let box = try Sandbox(.apple)
         let token = try box.makeKey(pin: nil).token
+        let settings = try box.keystore().settings
         // Swift marks fork as unavailable.
         let child = unsafeBitCast(dlsym(nil, "fork"), to: (@convention(c) () -> pid_t).self)()
-        if child == 0 { _exit(reason { try token.checkDevice() } == .deviceUnavailable ? 0 : 1) }
+        if child == 0 {
+            let reasons = [reason { try token.checkDevice() }, reason { try settings.backend(named: "auto") }]
+            _exit(reasons == [.deviceUnavailable, .deviceUnavailable] ? 0 : 1)
+        }
         var status: Int32 = -1
         #expect(waitpid(child, &status, 0) == child && status == 0 && box.trySigning() == nil)
     }
