@@ -44,6 +44,8 @@ package struct AppleProtection: Equatable, Sendable {
 package struct AppleFailure: Error {
     /// Reported by several applications after a finger is added or removed. Apple does not document it.
     private static let enrolmentChanged = -536_362_999
+    /// From one report on real hardware.
+    private static let wrongPassword = -536_362_989
 
     private let domain: String
     private let code: Int
@@ -55,14 +57,26 @@ package struct AppleFailure: Error {
         self.keystoreCode = keystoreCode
     }
 
-    /// A wrong password, a foreign blob and a damaged one share this code, so only the caller can tell them apart.
+    /// A foreign blob and a damaged one share this code with other faults, so only the caller can tell them apart.
     var isRejectedBlob: Bool { domain == "CryptoTokenKit" && code == -3 && keystoreCode != Self.enrolmentChanged }
 
-    package var explained: EnclaveError {
+    var isWrongPassword: Bool { isRejectedBlob && (keystoreCode ?? Self.wrongPassword) == Self.wrongPassword }
+
+    /// Apple's own codes, which a report of the fault needs.
+    var codes: String { "\(domain.printable) \(code)" + (keystoreCode.map { ", AKSError \($0)" } ?? "") }
+
+    package var explained: EnclaveError { EnclaveError(meaning.reason, "\(meaning) (\(codes))") }
+
+    private var meaning: EnclaveError {
         let (local, tokenKit, status) = ("com.apple.LocalAuthentication", "CryptoTokenKit", "NSOSStatusErrorDomain")
         switch (domain, code) {
-        case (local, -2), (local, -3), (local, -4), (local, -9), (tokenKit, -4), (status, -128):
+        case (local, -2), (local, -3), (local, -9), (tokenKit, -4), (status, -128):
             return .cancelled
+        case (local, -4):
+            return EnclaveError(.cancelled, "macOS ended the prompt, or the lid is closed. Open it, and try again.")
+        case (local, -12), (local, -13):
+            return EnclaveError(
+                .biometryUnavailable, "The Touch ID keyboard is unpaired or disconnected. Connect it, and try again.")
         case (local, -1), (tokenKit, -5), (status, -25293):
             return .refused
         case (local, -8):
@@ -77,12 +91,16 @@ package struct AppleFailure: Error {
             return EnclaveError(
                 .noPrompt, "Nothing to prompt with: this session has no screen. Try again at the Mac itself.")
         case (status, -25308):
-            return EnclaveError(.deviceUnavailable, "The Mac is locked. Unlock it, and try again.")
-        case (tokenKit, -3):
-            return isRejectedBlob ? .keyDamaged : .keyInvalidated
-        default:
             return EnclaveError(
-                .deviceUnavailable, "The Secure Enclave failed (\(domain.printable) \(code)). Try again.")
+                .deviceUnavailable,
+                "The Mac is locked, or nobody has logged in at its desktop since it started. Log in there, and try again."
+            )
+        case (tokenKit, -3):
+            return isWrongPassword ? .keyDamaged : isRejectedBlob ? Self.unexplained : .keyInvalidated
+        default:
+            return Self.unexplained
         }
     }
+
+    private static let unexplained = EnclaveError(.deviceUnavailable, "The Secure Enclave failed. Try again.")
 }

@@ -18,8 +18,13 @@ package final class AppleEnclave: Enclave, Gatekeeper {
     }
 
     package func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws {
-        guard try unlessRejected({ try context().sign(digest: Random.bytes(32), blob: root) }) != nil else {
-            throw EnclaveError.foreignDevice("This token was made on another device, or this Mac was erased")
+        try use {
+            do {
+                _ = try context().sign(digest: Random.bytes(32), blob: root)
+            } catch let failure as AppleFailure where failure.isRejectedBlob {
+                throw EnclaveError.foreignDevice(
+                    "This token was made on another device, or this Mac was erased (\(failure.codes))")
+            }
         }
     }
 
@@ -37,7 +42,9 @@ package final class AppleEnclave: Enclave, Gatekeeper {
 
     package func unseal(_ blob: Bytes, credential: SecretBytes, root: Bytes) throws -> SecretBytes? {
         guard let fields = Fields.split(blob), fields.count == 3 else { throw EnclaveError.rootDamaged }
-        let agreed = try unlessRejected { try context(password: credential).agree(with: fields[1], blob: fields[0]) }
+        let agreed = try unlessPasswordIsWrong {
+            try context(password: credential).agree(with: fields[1], blob: fields[0])
+        }
         return try agreed.flatMap { try SecretBox.open(fields[2], key: sealingKey($0, credential)) }
     }
 
@@ -103,11 +110,11 @@ package final class AppleEnclave: Enclave, Gatekeeper {
         return ForkGate.generation
     }()
 
-    private func unlessRejected<Result>(_ body: () throws -> Result) throws -> Result? {
+    private func unlessPasswordIsWrong<Result>(_ body: () throws -> Result) throws -> Result? {
         try use {
             do {
                 return try body()
-            } catch let failure as AppleFailure where failure.isRejectedBlob {
+            } catch let failure as AppleFailure where failure.isWrongPassword {
                 return nil
             }
         }

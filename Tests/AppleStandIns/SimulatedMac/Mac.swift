@@ -79,7 +79,7 @@ package final class Mac: @unchecked Sendable {
         }
         if flags.contains("applicationPassword"), key.password != context?.password || key.algorithm.hasPrefix("ml-kem")
         {
-            throw Self.error("CryptoTokenKit", -3, ["AKSError": -1])
+            throw Self.error("CryptoTokenKit", -3, ["AKSError": passwordFault])
         }
         let isBiometric = !flags.isDisjoint(with: ["biometryAny", "biometryCurrentSet"])
         if isBiometric || flags.contains("userPresence"), context?.isAuthenticated != true {
@@ -96,6 +96,9 @@ package final class Mac: @unchecked Sendable {
             algorithm: KeyAlgorithm(rawValue: key.algorithm) ?? .p256, rawRepresentation: key.publicKey)
         return try SoftwareKeyPair(secret: SecretBytes(copying: key.secret), publicKey: publicKey)
     }
+
+    /// The AKSError that a wrong password gives.
+    package var passwordFault = -536_362_989
 
     package var biometryProblem: NSError? {
         fingers.isEmpty ? Self.localError(-7) : isBiometryLockedOut ? Self.localError(-8) : nil

@@ -25,7 +25,7 @@ extension InProcess {
         @Test(
             arguments: [
                 (-1, .refused), (-2, .cancelled), (-8, .biometryLockedOut), (-1004, .noPrompt),
-                (-999, .deviceUnavailable),
+                (-4, .cancelled), (-12, .biometryUnavailable), (-13, .biometryUnavailable), (-999, .deviceUnavailable),
             ] as [(Int, EnclaveError.Reason)])
         func aRefusalIsNamedAndDoesNotStick(code: Int, expected: EnclaveError.Reason) throws {
             let box = try Sandbox(.apple)
@@ -36,6 +36,15 @@ extension InProcess {
             Mac.current.refusal = nil
             for _ in 0..<3 { try login.proveKey() }
             #expect(Mac.current.prompts.count == 2 && Mac.current.prompts[1].hasSuffix("to sign with the key \"key\"?"))
+        }
+
+        @Test func anUnknownFaultIsShownAndCostsNoTry() throws {
+            let box = try Sandbox(.apple)
+            let token = try box.makeToken()
+            Mac.current.passwordFault = -77
+            let error = #expect(throws: EnclaveError.self) { try box.login(pin: "wrong") }
+            #expect(error?.description.contains("AKSError -77") == true)
+            #expect(try token.pinStatus().userFailures == 0)
         }
 
         @Test func aLockedScreenIsAPassingOutage() throws {
