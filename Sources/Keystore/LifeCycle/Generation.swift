@@ -1,17 +1,6 @@
 import Enclaves
 import Formats
 
-/// The result of `Login.rotate`.
-public struct Rotation: Sendable {
-    /// It has the old key's name.
-    public let successor: Key
-    /// The old key under its new name.
-    public let retired: Key
-    /// A compact JWS by the old key. Nil if that key is dead or cannot sign: the successor must be enrolled afresh.
-    public let handover: String?
-}
-
-/// Making, replacing and deleting keys.
 extension Login {
     /// Makes a key pair inside the enclave, and stores it.
     ///
@@ -41,58 +30,6 @@ extension Login {
         return try token.write { database in
             try token.checkIsFree(name, in: database)
             return try insert(pair, into: database)
-        }
-    }
-
-    /// Destroys the key, with its public key and its certificates. It cannot be brought back.
-    public func delete(_ key: Key) throws {
-        try checkIsOpen()
-        let object = try token.own(key)
-        try token.write { database in
-            let record = try object.record(in: database)
-            guard record.flags.contains(.destroyable) else {
-                throw EnclaveError(
-                    .notPermitted, "The key was made indestructible (CKA_DESTROYABLE). Only a wipe removes it.")
-            }
-            for each in try token.companions(of: record, in: database) + [record]
-            where each.flags.contains(.destroyable) { try database.delete(each) }
-        }
-        close(object)
-    }
-
-    /// Makes a successor with the same algorithm and restrictions, which takes the key's name in one transaction.
-    public func rotate(_ key: Key) throws -> Rotation {
-        let object = try token.own(key)
-        let old = try object.record()
-        guard !old.label.isEmpty else {
-            throw EnclaveError(
-                .invalidInput,
-                "The key has no name for a successor to take. Give it a CKA_LABEL, or generate another key.")
-        }
-        // An altered record must not pass a weaker policy on.
-        _ = try tokenSecret().open(old)
-        var draft = try ObjectRecord(kind: .privateKey)
-        (draft.label, draft.access, draft.mechanisms, draft.extras) = (
-            old.label, old.access, old.mechanisms, old.extras
-        )
-        draft.flags = old.flags.subtracting(.invalidated)
-        let pair = try storablePair(generate(old.publicKey().algorithm, from: draft, policy: old.access.policy))
-        let handover = try signHandover(to: pair.key.publicKey(), by: key)
-        return try token.write { database in
-            var retired = try object.record(in: database)
-            guard retired.label == key.record.label else {
-                throw EnclaveError(
-                    .alreadyExists, "Another process has just renamed or rotated the key. Check `enclavectl list`.")
-            }
-            let label = try retiredLabel(for: retired, in: database)
-            for var each in try token.companions(of: retired, in: database) + [retired]
-            where each.label == retired.label {
-                each.label = label
-                try database.update(each)
-            }
-            retired.label = label
-            return Rotation(
-                successor: try insert(pair, into: database), retired: Key(retired, in: token), handover: handover)
         }
     }
 
@@ -142,7 +79,7 @@ extension Login {
         }
     }
 
-    private func storablePair(_ key: ObjectRecord) throws -> (key: ObjectRecord, publicKey: ObjectRecord) {
+    func storablePair(_ key: ObjectRecord) throws -> (key: ObjectRecord, publicKey: ObjectRecord) {
         var half = try ObjectRecord(kind: .publicKey)
         (half.keyType, half.label, half.id, half.value) = (key.keyType, key.label, key.id, key.value)
         half.flags = key.flags.intersection(.derive).union([.local, .modifiable, .destroyable])
@@ -150,30 +87,9 @@ extension Login {
         return (try token.prepared(key, forStore: true, login: self), half)
     }
 
-    private func insert(_ pair: (key: ObjectRecord, publicKey: ObjectRecord), into database: Database) throws -> Key {
+    func insert(_ pair: (key: ObjectRecord, publicKey: ObjectRecord), into database: Database) throws -> Key {
         try database.insert(pair.publicKey, slot: token.slot)
         return Key(try database.insert(pair.key, slot: token.slot), in: token)
-    }
-
-    private func signHandover(to successor: PublicKey, by key: Key) throws -> String? {
-        guard key.record.flags.contains(.sign), key.record.mechanisms.isEmpty, successor.algorithm.family != .mlKEM
-        else { return nil }
-        do {
-            return try Handover(successor: successor, issuedAt: Host.unixTime).signed { try sign($0, with: key) }
-        } catch  where [.keyInvalidated, .bootStateChanged, .keyDamaged].contains(error.reason) {
-            return nil
-        }
-    }
-
-    private func retiredLabel(for key: ObjectRecord, in database: Database) throws -> Bytes {
-        let suffix = ".retired-\(Host.format(unixTime: Host.unixTime, as: "%Y%m%d") ?? "")"
-        var count = 1
-        while true {
-            let ending = Bytes((count == 1 ? suffix : "\(suffix)-\(count)").utf8)
-            let label = key.label.prefix(Limits.nameLength - ending.count) + ending
-            if try database.objects(slot: token.slot, ObjectQuery(label: Bytes(label))).isEmpty { return Bytes(label) }
-            count += 1
-        }
     }
 }
 

@@ -43,48 +43,6 @@ extension Token {
         return (uri["token"] ?? record.label) == record.label && own.allSatisfy { (uri[$0]?.text ?? $1) == $1 }
     }
 
-    /// The key's X.509 certificate as DER; the newest, if there are several.
-    public func certificate(for key: Key) throws -> [UInt8]? {
-        try read { database, _ in try companions(of: key.record, in: database).last(where: \.isPublicCertificate)?.value
-        }
-    }
-
-    /// Stores a certificate where TLS clients look for it, in place of any earlier one. The file is PEM or DER; of a
-    /// chain, only the key's own certificate is kept.
-    public func setCertificate(_ file: [UInt8], for key: Key) throws {
-        let publicKey = try key.publicKey()
-        guard let certificate = try Certificate.all(in: file).first(where: { (try? $0.publicKey()) == publicKey })
-        else {
-            throw EnclaveError(
-                .invalidInput,
-                "The certificate is for another key, not \(key.name.quoted). Request one with `enclavectl csr`.")
-        }
-        var record = try ObjectRecord(kind: .certificate)
-        (record.flags, record.value) = ([.modifiable, .copyable, .destroyable], certificate.der)
-        try write { database in
-            let owner = try own(key).record(in: database)
-            (record.label, record.id) = (owner.label, owner.id)
-            for old in try companions(of: owner, in: database)
-            where old.isPublicCertificate && old.flags.contains(.destroyable) {
-                try database.delete(old)
-            }
-            try database.insert(record, slot: slot)
-        }
-    }
-
-    /// The public keys and certificates of a private key. They share its id or its label, and hold its public key.
-    func companions(of key: ObjectRecord, in database: Database) throws -> [ObjectRecord] {
-        let byLabel = key.label.isEmpty ? [] : try database.objects(slot: slot, ObjectQuery(label: key.label))
-        return try (byLabel.filter { $0.id != key.id } + database.objects(slot: slot, ObjectQuery(id: key.id))).filter {
-            other in
-            switch other.kind {
-            case .publicKey: other.value == key.value
-            case .certificate: (try? Certificate(der: other.value)?.publicKey())?.rawRepresentation == key.value
-            default: false
-            }
-        }
-    }
-
     func own(_ key: Key) throws -> LiveObject {
         guard key.token.serial == serial else {
             throw EnclaveError(
@@ -96,8 +54,4 @@ extension Token {
     private func keys(_ query: ObjectQuery) throws -> [Key] {
         try read { database, _ in try database.objects(slot: slot, query) }.map { Key($0, in: self) }
     }
-}
-
-extension ObjectRecord {
-    fileprivate var isPublicCertificate: Bool { kind == .certificate && !flags.contains(.isPrivate) }
 }

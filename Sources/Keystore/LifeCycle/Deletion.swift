@@ -1,0 +1,19 @@
+import Enclaves
+
+extension Login {
+    /// Destroys the key, with its public key and its certificates. It cannot be brought back.
+    public func delete(_ key: Key) throws {
+        try checkIsOpen()
+        let object = try token.own(key)
+        try token.write { database in
+            let record = try object.record(in: database)
+            guard record.flags.contains(.destroyable) else {
+                throw EnclaveError(
+                    .notPermitted, "The key was made indestructible (CKA_DESTROYABLE). Only a wipe removes it.")
+            }
+            for each in try token.companions(of: record, in: database) + [record]
+            where each.flags.contains(.destroyable) { try database.delete(each) }
+        }
+        close(object)
+    }
+}
