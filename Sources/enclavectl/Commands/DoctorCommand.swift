@@ -1,0 +1,23 @@
+extension Option {
+    fileprivate static let selfTest = Option(
+        "self-test", nil, "Also try the device, with throw-away keys and no wrong PINs.")
+}
+
+extension Command {
+    static let doctor = Command(
+        name: "doctor", summary: "Find the usual causes of failure", options: [.selfTest],
+        details:
+            "Checks the module, the store, the device and the means of prompting, and gives a cure for each fault. Exits with 1 on a problem."
+    ) { call in
+        let findings = try Doctor(keystore: call.keystore(), runsSelfTest: call.has(.selfTest)).findings()
+        let members = findings.map {
+            JSON.object(["level": .string($0.level.rawValue), "topic": .string($0.topic), "text": .string($0.text)])
+        }
+        var report = Report(
+            Report.table(findings.map { [$0.level.rawValue, $0.topic, $0.text] }), json: ["findings": .array(members)])
+        if findings.contains(where: { $0.level == .problem }) {
+            report.failure = EnclaveError(.systemFailure, "There is a problem. Its cure is in the list.")
+        }
+        return report
+    }
+}

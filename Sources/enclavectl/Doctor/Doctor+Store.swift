@@ -1,0 +1,37 @@
+extension Doctor {
+    func files() throws -> [Finding] {
+        let (folder, home) = (keystore.folder, keystore.home)
+        guard let owner = try Paths.status(home, followingLinks: true)?.owner else {
+            return [Finding(.ok, "store", "None yet. `enclavectl generate NAME` makes one in \(home.quoted).")]
+        }
+        let wrongOwner = { (account: uid_t) in
+            [
+                Finding(
+                    .problem, "store",
+                    "It belongs, or partly belongs, to another account. Use that one, or run `sudo chown -R \(account) \(home.shellWord)`."
+                )
+            ]
+        }
+        guard owner == geteuid() || geteuid() == 0 else { return wrongOwner(geteuid()) }
+        var statuses = try [home, folder.database, folder.device].compactMap {
+            try Paths.status($0, followingLinks: true)
+        }
+        if statuses.allSatisfy({ $0.owner == owner }), try Paths.exists(folder.device) {
+            statuses += try Paths.names(in: folder.device).compactMap { try Paths.status("\(folder.device)/\($0)") }
+        }
+        guard statuses.allSatisfy({ $0.owner == owner }) else { return wrongOwner(owner) }
+        guard statuses.allSatisfy({ $0.permissions & 0o077 == 0 }) else {
+            return [
+                Finding(.problem, "store", "Its mode lets other accounts in. Run `chmod -R go= \(home.shellWord)`.")
+            ]
+        }
+        guard access(home, W_OK) == 0 else {
+            return [
+                Finding(
+                    .warning, "store",
+                    "It is read-only, so wrong PINs are delayed but not counted. Make \(home.quoted) writable.")
+            ]
+        }
+        return [Finding(.ok, "store", home.printable)]
+    }
+}

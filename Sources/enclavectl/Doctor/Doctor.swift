@@ -1,0 +1,39 @@
+struct Doctor {
+    let keystore: TokenStore
+    let runsSelfTest: Bool
+
+    func findings() -> [Finding] {
+        var tokens: [Token] = []
+        let store = examine("store") {
+            let files = try files()
+            guard !files.contains(where: { $0.level == .problem }) else { return files }
+            tokens = try keystore.tokens()
+            try keystore.checkIntegrity()
+            return files
+        }
+        let postQuantum =
+            KeyAlgorithm.mlDSA65.isInLibcrypto
+            ? "It has ML-DSA and ML-KEM." : "ML-DSA and ML-KEM would need 3.5 or later."
+        return [module, Finding(.ok, "libcrypto", "\(Libcrypto.version). \(postQuantum)")] + store
+            + tokens.flatMap(state) + devices(of: tokens)
+    }
+
+    func examine(_ topic: String, level: Finding.Level = .problem, _ check: () throws -> [Finding]) -> [Finding] {
+        do {
+            return try check()
+        } catch {
+            return [Finding(level, topic, "\(error)")]
+        }
+    }
+
+    private var module: Finding {
+        guard let path = Installation.module else {
+            return Finding(.problem, "module", Installation.missingModule.description)
+        }
+        if Installation.agentAccepts(path) { return Finding(.ok, "module", path.printable) }
+        let cure = "Run `sudo make install`, or start the agent with -P \(path.shellWord)."
+        return Finding(
+            .warning, "module", "\(path.quoted) is outside ssh-agent's allow-list, so the agent will refuse it. \(cure)"
+        )
+    }
+}
