@@ -72,13 +72,9 @@ let package = Package(
         .target(name: "Platform", dependencies: ["CPlatform"]),
         .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CSodium"], linkerSettings: sodium),
         .target(name: "Formats", dependencies: ["Primitives"]),
-        .target(
-            name: "Enclaves",
-            dependencies: [
-                "Primitives", .target(name: "CTSS2", condition: linuxOnly),
-                .target(name: "CSystemd", condition: linuxOnly),
-            ]),
-        .target(name: "Keystore", dependencies: ["Enclaves", "Formats", "CSQLite"]),
+        .target(name: "Enclaves", dependencies: ["Primitives", .target(name: "CTSS2", condition: linuxOnly)]),
+        .target(name: "Approval", dependencies: ["Enclaves", .target(name: "CSystemd", condition: linuxOnly)]),
+        .target(name: "Keystore", dependencies: ["Enclaves", "Approval", "Formats", "CSQLite"]),
         .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
         // No test may depend on this target, or the test runner would be linked with its flags.
         .target(

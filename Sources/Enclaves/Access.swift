@@ -23,7 +23,7 @@ package struct Access: Equatable, Sendable {
     package var reuseSeconds: Int
     /// Bit n binds the key to the present value of the TPM's register n.
     package var pcrs: UInt32
-    /// For `biometry-current`, what `Gatekeeper.enrolment` gave.
+    /// For `biometry-current`, what `Approver.enrolment` gave.
     package var enrolment: Bytes
 
     package init(policy: Policy = .unattended, reuseSeconds: Int = 0, pcrs: UInt32 = 0, enrolment: Bytes = []) {

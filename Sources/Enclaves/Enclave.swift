@@ -7,7 +7,6 @@
 package protocol Enclave: AnyObject, Sendable {
     /// Never touches the device.
     var algorithms: [KeyAlgorithm] { get }
-    var gatekeeper: any Gatekeeper { get }
 
     /// What a new token must remember of this device.
     func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes
@@ -46,10 +45,10 @@ package struct WrappedKey: Sendable {
 /// An opened key. The caller has checked that the operation suits its algorithm, and has got any approval.
 package protocol EnclaveKey: AnyObject, Sendable {
     /// ECDSA over exactly 32 bytes, as r‖s.
-    func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes
-    func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes
-    func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes
-    func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes
+    func sign(digest: Bytes, approval: (any Consent)?) throws -> Bytes
+    func sign(message: RawBytes, options: SigningOptions, approval: (any Consent)?) throws -> Bytes
+    func agree(with peer: PublicKey, approval: (any Consent)?) throws -> SecretBytes
+    func decapsulate(_ ciphertext: Bytes, approval: (any Consent)?) throws -> SecretBytes
     /// Throws what a use would, as far as can be told with no prompt.
     func check() throws
 }

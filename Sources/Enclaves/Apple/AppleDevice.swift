@@ -11,7 +11,7 @@ package protocol AppleDevice: Sendable {
     func canAuthenticate(biometricsOnly: Bool) throws -> Bytes
 }
 
-package protocol AppleContext: Approval {
+package protocol AppleContext: Consent {
     func setPassword(_ password: SecretBytes) throws
     func generate(_ algorithm: KeyAlgorithm, protection: AppleProtection) throws -> (publicKey: Bytes, blob: Bytes)
     func publicKey(_ algorithm: KeyAlgorithm, blob: Bytes) throws -> Bytes

@@ -1,14 +1,12 @@
 import Primitives
 
 /// Apple's Secure Enclave. Blobs live in our store, since the keychain is closed to a library in another's process.
-package final class AppleEnclave: Enclave, Gatekeeper {
+package final class AppleEnclave: PromptingEnclave {
     private let device: any AppleDevice
 
     init(device: any AppleDevice) { self.device = device }
 
     package var algorithms: [KeyAlgorithm] { device.hasPostQuantum ? KeyAlgorithm.allCases : [.p256] }
-
-    package var gatekeeper: any Gatekeeper { self }
 
     /// A key with no password. If this device can use it, a refusal of any other blob is not for being foreign.
     package func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes {
@@ -63,8 +61,6 @@ package final class AppleEnclave: Enclave, Gatekeeper {
 
     package func examine() throws -> [Finding] { try use { [Finding(.ok, "Secure Enclave", "It is available.")] } }
 
-    package var isEnforcedByDevice: Bool { true }
-
     package func enrolment() throws -> Bytes { try use { try device.canAuthenticate(biometricsOnly: true) } }
 
     package func check(_ access: Access) throws {
@@ -73,11 +69,11 @@ package final class AppleEnclave: Enclave, Gatekeeper {
     }
 
     /// The operation itself prompts, and the context then remembers the answer.
-    package func approve(_ access: Access, prompt: Prompt) throws -> any Approval {
-        try use { device.makeContext(reason: prompt.text) }
+    package func consent(reason: String) throws -> any Consent {
+        try use { device.makeContext(reason: reason) }
     }
 
-    fileprivate func context(password: SecretBytes? = nil, approval: (any Approval)? = nil) throws -> any AppleContext {
+    fileprivate func context(password: SecretBytes? = nil, approval: (any Consent)? = nil) throws -> any AppleContext {
         let context = approval as? any AppleContext ?? device.makeContext(reason: nil)
         if let password { try context.setPassword(password) }
         return context
@@ -140,28 +136,28 @@ private final class AppleKey: EnclaveKey {
         self.key = key
     }
 
-    func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes {
+    func sign(digest: Bytes, approval: (any Consent)?) throws -> Bytes {
         try use(approval) { try $0.sign(digest: digest, blob: key.blob) }
     }
 
-    func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes {
+    func sign(message: RawBytes, options: SigningOptions, approval: (any Consent)?) throws -> Bytes {
         guard !options.isDeterministic else {
             throw EnclaveError(.unsupported, "The Secure Enclave has no deterministic ML-DSA. Allow hedged signatures.")
         }
         return try use(approval) { try $0.sign(message: message, context: options.context, algorithm, blob: key.blob) }
     }
 
-    func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes {
+    func agree(with peer: PublicKey, approval: (any Consent)?) throws -> SecretBytes {
         try use(approval) { try $0.agree(with: peer.rawRepresentation, blob: key.blob) }
     }
 
-    func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes {
+    func decapsulate(_ ciphertext: Bytes, approval: (any Consent)?) throws -> SecretBytes {
         try use(approval) { try $0.decapsulate(ciphertext, algorithm, blob: key.blob) }
     }
 
     func check() throws { _ = try use(nil) { try $0.publicKey(algorithm, blob: key.blob) } }
 
-    private func use<Result>(_ approval: (any Approval)?, _ body: (any AppleContext) throws -> Result) throws -> Result
+    private func use<Result>(_ approval: (any Consent)?, _ body: (any AppleContext) throws -> Result) throws -> Result
     {
         try enclave.use {
             try body(enclave.context(password: algorithm.takesApplePassword ? key.credential : nil, approval: approval))

@@ -8,8 +8,6 @@ package final class SoftwareEnclave: Enclave {
 
     package var algorithms: [KeyAlgorithm] { KeyAlgorithm.allCases.filter(\.isInLibcrypto) }
 
-    package var gatekeeper: any Gatekeeper { DesktopGatekeeper(settings: settings) }
-
     /// A keyed digest of the machine id; empty on a machine that has none, and then the token never looks for one.
     package func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes {
         try settings.machineID().map { try Hash.sha256.authenticate($0, key: deviceKey) } ?? []
@@ -67,15 +65,15 @@ package final class SoftwareEnclave: Enclave {
 }
 
 extension SoftwareKeyPair: EnclaveKey {
-    package func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes { try sign(digest: digest) }
+    package func sign(digest: Bytes, approval: (any Consent)?) throws -> Bytes { try sign(digest: digest) }
 
-    package func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes {
+    package func sign(message: RawBytes, options: SigningOptions, approval: (any Consent)?) throws -> Bytes {
         try sign(message: message, options: options)
     }
 
-    package func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes { try agree(with: peer) }
+    package func agree(with peer: PublicKey, approval: (any Consent)?) throws -> SecretBytes { try agree(with: peer) }
 
-    package func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes {
+    package func decapsulate(_ ciphertext: Bytes, approval: (any Consent)?) throws -> SecretBytes {
         try decapsulate(ciphertext)
     }
 

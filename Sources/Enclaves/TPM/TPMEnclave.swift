@@ -18,12 +18,10 @@ package final class TPMEnclave: Enclave {
     }
 
     let device: TPMDevice
-    package let gatekeeper: any Gatekeeper
     package let algorithms: [KeyAlgorithm] = [.p256]
 
     init(address: TPMAddress, settings: Settings) {
         device = TPMDevice(address: address)
-        gatekeeper = DesktopGatekeeper(settings: settings)
     }
 
     package func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes {

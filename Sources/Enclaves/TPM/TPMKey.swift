@@ -19,19 +19,19 @@ final class TPMKey: EnclaveKey {
 
     deinit { device.forget(ObjectIdentifier(self)) }
 
-    func sign(digest: Bytes, approval: (any Approval)?) throws -> Bytes {
+    func sign(digest: Bytes, approval: (any Consent)?) throws -> Bytes {
         try use { try $0.sign(digest: digest, key: $1, session: $2) }
     }
 
-    func agree(with peer: PublicKey, approval: (any Approval)?) throws -> SecretBytes {
+    func agree(with peer: PublicKey, approval: (any Consent)?) throws -> SecretBytes {
         try use { try $0.agree(with: peer, key: $1, session: $2) }
     }
 
-    func sign(message: RawBytes, options: SigningOptions, approval: (any Approval)?) throws -> Bytes {
+    func sign(message: RawBytes, options: SigningOptions, approval: (any Consent)?) throws -> Bytes {
         throw Self.onlyP256
     }
 
-    func decapsulate(_ ciphertext: Bytes, approval: (any Approval)?) throws -> SecretBytes { throw Self.onlyP256 }
+    func decapsulate(_ ciphertext: Bytes, approval: (any Consent)?) throws -> SecretBytes { throw Self.onlyP256 }
 
     func check() throws {
         try device.perform { workspace in

@@ -1,3 +1,4 @@
+import Approval
 import Enclaves
 import Formats
 
@@ -46,7 +47,7 @@ public struct Key: Sendable {
         let (enclave, algorithm) = (try token.enclave(), try publicKey().algorithm)
         if record.flags.contains(.invalidated) { throw EnclaveError.keyInvalidated }
         try enclave.require(algorithm, backend: token.backend())
-        if policy != .unattended { try enclave.gatekeeper.check(record.access) }
+        if policy != .unattended { try token.approver().check(record.access) }
     }
 }
 

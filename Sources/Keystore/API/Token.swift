@@ -1,3 +1,4 @@
+import Approval
 import Enclaves
 
 /// A set of keys under one PIN, on one device.
@@ -5,15 +6,17 @@ public final class Token: @unchecked Sendable {
     let record: TokenRecord
     let store: Store
     private let settings: Settings
+    private let callersApprover: any Approver
     private let lock = Lock()
     private var openEnclave: (any Enclave)?
     private var mark: ChangeMark?
     let lastPINStatus = LastKnown<PINStatus>()
 
-    init(_ record: TokenRecord, store: Store, settings: Settings) {
+    init(_ record: TokenRecord, in keystore: TokenStore) {
         self.record = record
-        self.store = store
-        self.settings = settings
+        store = keystore.store
+        settings = keystore.settings
+        callersApprover = keystore.approver
     }
 
     public var label: String { record.label.text }
@@ -41,6 +44,8 @@ public final class Token: @unchecked Sendable {
             return enclave
         }
     }
+
+    package func approver() throws -> any Approver { try enclave().approver(else: callersApprover) }
 
     /// Throws `.foreignDevice` if the token belongs to another device, or another error if its own is out of reach.
     public func checkDevice() throws { try enclave().checkRoot(record.root, deviceKey: deviceKey()) }

@@ -1,8 +1,10 @@
+import Approval
 import Enclaves
 
 /// The tokens in one folder. Any number of threads and processes may share it.
 public final class TokenStore: @unchecked Sendable {
     package let settings: Settings
+    package let approver: any Approver
     let store: Store
     private let lock = Lock()
     private let lastRecords = LastKnown<[TokenRecord]>()
@@ -16,7 +18,8 @@ public final class TokenStore: @unchecked Sendable {
         try self.init(settings: settings)
     }
 
-    package init(settings: Settings) throws {
+    package init(settings: Settings, approver: (any Approver)? = nil) throws {
+        self.approver = approver ?? DesktopApprover(settings: settings)
         self.settings = settings
         store = Store(home: try settings.home(), lockSeconds: settings.lockSeconds)
     }
@@ -31,7 +34,7 @@ public final class TokenStore: @unchecked Sendable {
         return lock.withLock {
             let tokens = records.map { record in
                 known[record.serial].flatMap { $0.record == record ? $0 : nil }
-                    ?? Token(record, store: store, settings: settings)
+                    ?? Token(record, in: self)
             }
             known = Dictionary(tokens.map { ($0.serial, $0) }) { first, _ in first }
             return tokens

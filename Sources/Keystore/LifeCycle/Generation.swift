@@ -1,3 +1,4 @@
+import Approval
 import Enclaves
 import Formats
 
@@ -41,7 +42,7 @@ extension Login {
         var record = draft
         record.access.policy = try policy ?? defaultPolicy()
         try checkRestrictions(of: record)
-        let enrolment = record.access.policy.isBiometric ? try ForkGate.outside(enclave.gatekeeper.enrolment) : []
+        let enrolment = record.access.policy.isBiometric ? try ForkGate.outside(token.approver().enrolment) : []
         record.access.enrolment = record.access.policy == .biometryCurrent ? enrolment : []
         let credential = try SecretBytes(randomCount: WrappedKey.credentialLength)
         let (publicKey, blob) = try scrubbingStack {

@@ -1,3 +1,4 @@
+import Approval
 import Enclaves
 
 extension TokenStore {
@@ -96,7 +97,7 @@ extension TokenStore {
     private func create(_ plan: TokenPlan, place: (Database) throws -> Int?) throws -> Token {
         let tcti = plan.backend == .tpm ? settings.tcti(recorded: plan.tcti) : ""
         let enclave = try plan.backend.enclave(tcti: tcti, settings: settings)
-        if plan.defaultPolicy.isBiometric { _ = try enclave.gatekeeper.enrolment() }
+        if plan.defaultPolicy.isBiometric { _ = try enclave.approver(else: approver).enrolment() }
         let deviceSecret = try store.exclusively { try $0.files.ensureDeviceSecret() }
         var (record, seals) = try scrubbingStack {
             try Self.bind(plan, to: enclave, tcti: tcti, deviceSecret: deviceSecret)
@@ -116,7 +117,7 @@ extension TokenStore {
                 for seal in seals { try database.put(seal, slot: record.slot) }
             }
         }
-        return Token(record, store: store, settings: settings)
+        return Token(record, in: self)
     }
 
     package static func labelTaken(_ label: Bytes) -> EnclaveError {

@@ -1,3 +1,4 @@
+import Approval
 import Enclaves
 
 /// Every use of a private key, by the module, the command or a Swift program, goes through `use`.
@@ -5,7 +6,7 @@ extension Login {
     /// `digest` may have any length.
     package func sign(digest: RawBytes, with object: LiveObject, confirmation: PINConfirmation?) throws -> Bytes {
         let fitted = ECDSA.fit(digest: digest)
-        return try use(object, .ellipticCurve, .sign, "sign", confirmation) {
+        return try use(object, .ellipticCurve, .sign, confirmation) {
             try $0.sign(digest: fitted, approval: $1)
         }
     }
@@ -13,7 +14,7 @@ extension Login {
     package func sign(
         message: RawBytes, options: SigningOptions, with object: LiveObject, confirmation: PINConfirmation?
     ) throws -> Bytes {
-        try use(object, .mlDSA, .sign, "sign", confirmation) {
+        try use(object, .mlDSA, .sign, confirmation) {
             try $0.sign(message: message, options: options, approval: $1)
         }
     }
@@ -22,7 +23,7 @@ extension Login {
         -> SecretBytes
     {
         try peer.require(.ellipticCurve, to: "agree on a secret")
-        return try use(object, .ellipticCurve, .derive, "agree on a secret", confirmation) {
+        return try use(object, .ellipticCurve, .agree, confirmation) {
             try $0.agree(with: peer, approval: $1)
         }
     }
@@ -34,7 +35,7 @@ extension Login {
             throw EnclaveError(
                 .invalidInput, "The ciphertext has the wrong length for this key. Check which key it was made for.")
         }
-        return try use(object, .mlKEM, .decapsulate, "recover a secret", confirmation) {
+        return try use(object, .mlKEM, .decapsulate, confirmation) {
             try $0.decapsulate(ciphertext, approval: $1)
         }
     }
@@ -50,13 +51,13 @@ extension Login {
 
     @inline(__always)
     private func use<Result>(
-        _ object: LiveObject, _ family: KeyAlgorithm.Family, _ usage: ObjectFlags, _ action: StaticString,
-        _ confirmation: PINConfirmation?, _ operation: (any EnclaveKey, (any Approval)?) throws -> Result
+        _ object: LiveObject, _ family: KeyAlgorithm.Family, _ kind: KeyRequest.Operation,
+        _ confirmation: PINConfirmation?, _ operation: (any EnclaveKey, (any Consent)?) throws -> Result
     ) throws -> Result {
         let open = try open(object)
-        try open.publicKey.require(family, to: action)
-        guard open.flags.contains(usage) else {
-            throw EnclaveError(.notPermitted, "The key was made without the right to \(action). Use another key.")
+        try open.publicKey.require(family, to: kind.verb)
+        guard open.flags.contains(kind.usage) else {
+            throw EnclaveError(.notPermitted, "The key was made without the right to \(kind.verb). Use another key.")
         }
         guard !open.flags.contains(.invalidated) else { throw EnclaveError.keyInvalidated }
         guard !open.flags.contains(.alwaysAuthenticate) || confirmation?.spend() == true else {
@@ -64,9 +65,9 @@ extension Login {
         }
         guard open.access.policy != .unattended else { return try operation(open.key, nil) }
         let record = try object.record()
-        let prompt = Prompt(action: "\(action)", keyName: record.label.isEmpty ? record.id.hex : record.label.text)
+        let request = KeyRequest(kind, keyName: record.label.isEmpty ? record.id.hex : record.label.text)
         let result = try noticingInvalidation(of: object) {
-            try open.approved(by: $0, prompt: prompt) { try operation(open.key, $0) }
+            try open.approved(request, by: $0) { try operation(open.key, $0) }
         }
         // The key may have been deleted, or the user logged out, while the prompt waited.
         _ = try self.open(object)
@@ -74,15 +75,25 @@ extension Login {
     }
 
     /// Where no device enforces `biometry-current`, we record a change, or restoring the old set would revive the key.
-    private func noticingInvalidation<Result>(of object: LiveObject, _ body: (any Gatekeeper) throws -> Result) throws
+    private func noticingInvalidation<Result>(of object: LiveObject, _ body: (any Approver) throws -> Result) throws
         -> Result
     {
-        let gatekeeper = try token.enclave().gatekeeper
+        let approver = try token.approver()
         do {
-            return try body(gatekeeper)
-        } catch  where error.reason == .keyInvalidated && !gatekeeper.isEnforcedByDevice {
+            return try body(approver)
+        } catch  where error.reason == .keyInvalidated && !approver.isEnforcedByDevice {
             try? token.update(object, login: self) { $0.flags.insert(.invalidated) }
             throw error
+        }
+    }
+}
+
+extension KeyRequest.Operation {
+    fileprivate var usage: ObjectFlags {
+        switch self {
+        case .sign: .sign
+        case .agree: .derive
+        case .decapsulate: .decapsulate
         }
     }
 }

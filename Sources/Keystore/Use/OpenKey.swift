@@ -1,3 +1,4 @@
+import Approval
 import Enclaves
 
 /// A key that its device is ready to use, with the restrictions that its seal vouched for.
@@ -8,7 +9,7 @@ final class OpenKey: @unchecked Sendable {
     let access: Access
     /// Held during a prompt, so that parallel uses inside a reuse time share one approval.
     private let approvalLock = Lock()
-    private var reusable: (approval: any Approval, until: Double)?
+    private var reusable: (approval: any Consent, until: Double)?
 
     init(_ key: any EnclaveKey, record: ObjectRecord, publicKey: PublicKey) {
         self.key = key
@@ -18,7 +19,9 @@ final class OpenKey: @unchecked Sendable {
     }
 
     /// Runs an operation once a person has approved it.
-    func approved<Result>(by gatekeeper: any Gatekeeper, prompt: Prompt, _ operation: (any Approval) throws -> Result)
+    func approved<Result>(
+        _ request: KeyRequest, by approver: any Approver, _ operation: (any Consent) throws -> Result
+    )
         throws -> Result
     {
         let isShared = access.reuseSeconds > 0
@@ -27,12 +30,12 @@ final class OpenKey: @unchecked Sendable {
         let earlier = isShared ? reusable.flatMap { Host.uptime < $0.until ? $0 : nil } : nil
         if isShared { reusable = nil }
         let approval = try ForkGate.outside {
-            guard let earlier else { return try gatekeeper.approve(access, prompt: prompt) }
-            if access.policy.isBiometric, !gatekeeper.isEnforcedByDevice { try gatekeeper.check(access) }
+            guard let earlier else { return try approver.approve(request, under: access) }
+            if access.policy.isBiometric, !approver.isEnforcedByDevice { try approver.check(access) }
             return earlier.approval
         }
         let result =
-            try gatekeeper.isEnforcedByDevice ? ForkGate.outside { try operation(approval) } : operation(approval)
+            try approver.isEnforcedByDevice ? ForkGate.outside { try operation(approval) } : operation(approval)
         if isShared { reusable = earlier ?? (approval, Host.uptime + Double(access.reuseSeconds)) }
         return result
     }

@@ -1,3 +1,5 @@
+import Approval
+
 extension Doctor {
     /// Each kind of device in use, or else the one that a new token would get.
     func devices(of tokens: [Token]) -> [Finding] {
@@ -17,14 +19,15 @@ extension Doctor {
             try [Finding(.ok, "device", "The \(backend.title).")] + enclave.examine()
                 + (runsSelfTest ? SelfTest(enclave).run() : [])
         }
+        let approver = enclave.approver(else: keystore.approver)
         let presence = examine("presence", level: policies.contains(.presence) ? .problem : .warning) {
-            try enclave.gatekeeper.check(Access(policy: .presence))
+            try approver.check(Access(policy: .presence))
             return [Finding(.ok, "presence", "There is a way to ask for approval.")]
         }
         guard policies.contains(where: \.isBiometric) else { return device + presence }
         return device + presence
             + examine("biometry") {
-                try enclave.gatekeeper.check(Access(policy: .biometryAny))
+                try approver.check(Access(policy: .biometryAny))
                 return [Finding(.ok, "biometry", "A finger is enrolled.")]
             }
     }

@@ -1,4 +1,4 @@
-import Primitives
+import Enclaves
 
 #if os(Linux)
 /// fprintd's default reader, and this account's fingers on it.

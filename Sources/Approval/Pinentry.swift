@@ -1,4 +1,4 @@
-import Primitives
+import Enclaves
 
 /// GnuPG's pinentry, spoken to in the Assuan protocol.
 struct Pinentry: Dialog {

@@ -1,4 +1,4 @@
-import Primitives
+import Enclaves
 
 /// The program in SSH_ASKPASS, used as OpenSSH uses it.
 struct Askpass: Dialog {

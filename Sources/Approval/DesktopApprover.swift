@@ -1,15 +1,17 @@
-import Primitives
+import Enclaves
 
 /// Approval where the device cannot ask for it: a fingerprint through fprintd, SSH_ASKPASS, or pinentry.
-struct DesktopGatekeeper: Gatekeeper {
-    private final class Granted: Approval {}
+package struct DesktopApprover: Approver {
+    private final class Granted: Consent {}
 
-    let settings: Settings
-    let isEnforcedByDevice = false
+    private let settings: Settings
+    package let isEnforcedByDevice = false
 
-    func enrolment() throws -> Bytes { try reader(for: Access(policy: .biometryAny)).enrolment }
+    package init(settings: Settings) { self.settings = settings }
 
-    func check(_ access: Access) throws {
+    package func enrolment() throws -> Bytes { try reader(for: Access(policy: .biometryAny)).enrolment }
+
+    package func check(_ access: Access) throws {
         if access.policy.isBiometric {
             _ = try reader(for: access)
         } else if (try? reader(for: access)) == nil {
@@ -17,16 +19,16 @@ struct DesktopGatekeeper: Gatekeeper {
         }
     }
 
-    func approve(_ access: Access, prompt: Prompt) throws -> any Approval {
+    package func approve(_ request: KeyRequest, under access: Access) throws -> any Consent {
         let deadline = Host.uptime + Double(settings.promptSeconds)
         do {
             let reader = try reader(for: access)
-            let notice = announce("\(prompt.text) Touch the fingerprint reader.")
+            let notice = announce("\(request.question) Touch the fingerprint reader.")
             try withExtendedLifetime(notice) { try reader.verify(until: deadline) }
             // A finger may have been enrolled while we waited.
             if access.policy == .biometryCurrent { _ = try self.reader(for: access) }
         } catch  where access.policy == .presence && [.biometryUnavailable, .biometryLockedOut].contains(error.reason) {
-            try dialog().confirm(prompt.text, until: deadline)
+            try dialog().confirm(request.question, until: deadline)
         }
         return Granted()
     }

@@ -1,6 +1,6 @@
 #if os(Linux)
 import CSystemd
-import Primitives
+import Enclaves
 
 /// A connection of our own to the system's D-Bus, through sd-bus, for calls whose arguments are strings.
 final class SystemBus {

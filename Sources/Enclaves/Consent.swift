@@ -1,0 +1,25 @@
+import Primitives
+
+/// A person's yes, or on a Mac the means to get one during the operation.
+package protocol Consent: AnyObject, Sendable {}
+
+/// A device that asks for approval by itself, and refuses a key whose set of fingers has changed.
+package protocol PromptingEnclave: Enclave {
+    /// Identifies the enrolled fingers or faces. Throws if there are none.
+    func enrolment() throws -> Bytes
+    /// Throws if asking could not succeed now. Asks nobody.
+    func check(_ access: Access) throws
+    /// The operation that is given the result prompts. `reason` completes "The program is trying to …".
+    func consent(reason: String) throws -> any Consent
+}
+
+extension EnclaveError {
+    package static let refused = EnclaveError(.refused, "The use of the key was refused. Try again, and approve it.")
+    package static let cancelled = EnclaveError(.cancelled, "The prompt was cancelled. Try again, and approve it.")
+    package static let timedOut = EnclaveError(
+        .timedOut, "The prompt timed out with no answer. Try again, and answer it.")
+    package static let keyInvalidated = EnclaveError(
+        .keyInvalidated,
+        "The key is invalidated for good: the enrolled fingers have changed since it was made. Replace it with "
+            + "`enclavectl rotate`, and enrol the new key afresh.")
+}
