@@ -30,6 +30,6 @@ private struct DeviceApprover: Approver {
     func check(_ access: Access) throws { try enclave.check(access) }
 
     func approve(_ request: KeyRequest, under access: Access) throws -> any Consent {
-        try enclave.consent(reason: request.question)
+        try enclave.consent(reason: request.reason)
     }
 }

@@ -28,6 +28,9 @@ package struct KeyRequest: Sendable {
     /// What a person is asked. No name can add a line to it or close its quotes.
     package var question: String { "Allow \(asker) to \(deed)?" }
 
+    /// The same for macOS, which puts "The program is trying to" before it.
+    package var reason: String { "let \(asker) \(deed)" }
+
     private var asker: String { "\(Self.shown(program)) (process \(processID))" }
 
     private var deed: String { "\(operation.verb) with the key \(Self.shown(keyName))" }

@@ -35,7 +35,9 @@ extension InProcess {
             #expect(reason { try login.proveKey() } == expected)
             Mac.current.refusal = nil
             for _ in 0..<3 { try login.proveKey() }
-            #expect(Mac.current.prompts.count == 2 && Mac.current.prompts[1].hasSuffix("to sign with the key \"key\"?"))
+            #expect(Mac.current.prompts.count == 2)
+            #expect(Mac.current.prompts[1].hasPrefix("let \""))
+            #expect(Mac.current.prompts[1].hasSuffix(") sign with the key \"key\""))
         }
 
         @Test func anUnknownFaultIsShownAndCostsNoTry() throws {
