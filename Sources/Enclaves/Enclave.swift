@@ -10,22 +10,28 @@ package protocol Enclave: AnyObject, Sendable {
 
     /// What a new token must remember of this device.
     func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes
-    /// Throws `.foreignDevice` unless this is the device that made the root. Costs no PIN try.
-    func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws
-
-    /// `isGuessable` asks the device to limit wrong credentials, where it can.
-    func seal(_ secret: SecretBytes, credential: SecretBytes, isGuessable: Bool, root: Bytes, owner: SecretBytes) throws
-        -> Bytes
-    /// Nil if the credential is wrong.
-    func unseal(_ blob: Bytes, credential: SecretBytes, root: Bytes) throws -> SecretBytes?
-
-    func generate(_ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes, root: Bytes, owner: SecretBytes)
-        throws -> (publicKey: PublicKey, blob: Bytes)
-    func open(_ key: WrappedKey, root: Bytes) throws -> any EnclaveKey
+    /// Touches no device. Without the owner's credential, the result can make nothing.
+    func bound(to root: Bytes, owner: SecretBytes?) -> any BoundEnclave
 
     /// What its user should know about the state of the device. Throws if it cannot be used.
     func examine() throws -> [Finding]
 }
+
+/// A back end together with one token's root.
+package protocol BoundEnclave: Sendable {
+    /// Throws `.foreignDevice` unless this is the device that made the root. Costs no PIN try.
+    func check(deviceKey: SecretBytes) throws
+
+    /// `isGuessable` asks the device to limit wrong credentials, where it can.
+    func seal(_ secret: SecretBytes, credential: SecretBytes, isGuessable: Bool) throws -> Bytes
+    /// Nil if the credential is wrong.
+    func unseal(_ blob: Bytes, credential: SecretBytes) throws -> SecretBytes?
+
+    func generate(_ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes) throws -> NewKey
+    func open(_ key: WrappedKey) throws -> any EnclaveKey
+}
+
+package typealias NewKey = (publicKey: PublicKey, blob: Bytes)
 
 /// All that a device needs to use a key again.
 package struct WrappedKey: Sendable {

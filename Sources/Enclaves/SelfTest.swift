@@ -4,13 +4,14 @@ import Primitives
 /// gives the device no wrong credential.
 package struct SelfTest {
     private let enclave: any Enclave
-    private let root: Bytes
-    private let (deviceKey, owner): (SecretBytes, SecretBytes)
+    private let bound: any BoundEnclave
+    private let deviceKey: SecretBytes
 
     package init(_ enclave: any Enclave) throws {
         self.enclave = enclave
-        (deviceKey, owner) = (try SecretBytes(randomCount: 32), try SecretBytes(randomCount: 32))
-        root = try enclave.makeRoot(deviceKey: deviceKey, owner: owner)
+        deviceKey = try SecretBytes(randomCount: 32)
+        let owner = try SecretBytes(randomCount: 32)
+        bound = enclave.bound(to: try enclave.makeRoot(deviceKey: deviceKey, owner: owner), owner: owner)
     }
 
     package func run() -> [Finding] {
@@ -36,14 +37,14 @@ package struct SelfTest {
     }
 
     private func recognisesDevice() throws -> Bool {
-        try enclave.checkRoot(root, deviceKey: deviceKey)
+        try bound.check(deviceKey: deviceKey)
         return true
     }
 
     private func unseals() throws -> Bool {
         let (secret, credential) = (try SecretBytes(randomCount: 32), try SecretBytes(randomCount: 32))
-        let blob = try enclave.seal(secret, credential: credential, isGuessable: false, root: root, owner: owner)
-        return try enclave.unseal(blob, credential: credential, root: root)?.constantTimeEquals(secret) == true
+        let blob = try bound.seal(secret, credential: credential, isGuessable: false)
+        return try bound.unseal(blob, credential: credential)?.constantTimeEquals(secret) == true
     }
 
     private func signsDigests() throws -> Bool {
@@ -74,9 +75,8 @@ package struct SelfTest {
 
     private func makeKey(_ algorithm: KeyAlgorithm) throws -> (any EnclaveKey, PublicKey) {
         let credential = try SecretBytes(randomCount: 32)
-        let (publicKey, blob) = try enclave.generate(
-            algorithm, access: Access(), credential: credential, root: root, owner: owner)
+        let (publicKey, blob) = try bound.generate(algorithm, access: Access(), credential: credential)
         let wrapped = WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access())
-        return (try enclave.open(wrapped, root: root), publicKey)
+        return (try bound.open(wrapped), publicKey)
     }
 }

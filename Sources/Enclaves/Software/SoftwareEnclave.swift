@@ -13,38 +13,8 @@ package final class SoftwareEnclave: Enclave {
         try settings.machineID().map { try Hash.sha256.authenticate($0, key: deviceKey) } ?? []
     }
 
-    package func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws {
-        guard try root.isEmpty || Hash.sha256.authenticate(machineID(for: root), key: deviceKey) == root else {
-            throw EnclaveError.foreignDevice("This token was made on another device")
-        }
-    }
-
-    package func seal(
-        _ secret: SecretBytes, credential: SecretBytes, isGuessable: Bool, root: Bytes, owner: SecretBytes
-    )
-        throws -> Bytes
-    {
-        try SecretBox.seal(secret, key: wrappingKey(credential, root: root))
-    }
-
-    package func unseal(_ blob: Bytes, credential: SecretBytes, root: Bytes) throws -> SecretBytes? {
-        try SecretBox.open(blob, key: wrappingKey(credential, root: root))
-    }
-
-    package func generate(
-        _ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes, root: Bytes, owner: SecretBytes
-    )
-        throws -> (publicKey: PublicKey, blob: Bytes)
-    {
-        let pair = try SoftwareKeyPair(generating: algorithm)
-        return (pair.publicKey, try SecretBox.seal(pair.exportSecret(), key: wrappingKey(credential, root: root)))
-    }
-
-    package func open(_ key: WrappedKey, root: Bytes) throws -> any EnclaveKey {
-        guard let secret = try unseal(key.blob, credential: key.credential, root: root) else {
-            throw EnclaveError.keyDamaged
-        }
-        return try SoftwareKeyPair(secret: secret, publicKey: key.publicKey)
+    package func bound(to root: Bytes, owner: SecretBytes?) -> any BoundEnclave {
+        BoundSoftware(root: root, settings: settings)
     }
 
     package func examine() throws -> [Finding] {
@@ -56,11 +26,40 @@ package final class SoftwareEnclave: Enclave {
             + "store works anywhere. Run systemd-machine-id-setup before making one."
         return [Finding(.warning, "machine id", text)]
     }
+}
 
-    private func machineID(for root: Bytes) throws -> Bytes { root.isEmpty ? [] : try settings.machineID() ?? [] }
+private struct BoundSoftware: BoundEnclave {
+    let root: Bytes
+    let settings: Settings
 
-    private func wrappingKey(_ credential: SecretBytes, root: Bytes) throws -> SecretBytes {
-        try KeyDerivation.subkey(of: credential, for: "software enclave", salt: machineID(for: root))
+    func check(deviceKey: SecretBytes) throws {
+        guard try root.isEmpty || Hash.sha256.authenticate(machineID(), key: deviceKey) == root else {
+            throw EnclaveError.foreignDevice("This token was made on another device")
+        }
+    }
+
+    func seal(_ secret: SecretBytes, credential: SecretBytes, isGuessable: Bool) throws -> Bytes {
+        try SecretBox.seal(secret, key: wrappingKey(credential))
+    }
+
+    func unseal(_ blob: Bytes, credential: SecretBytes) throws -> SecretBytes? {
+        try SecretBox.open(blob, key: wrappingKey(credential))
+    }
+
+    func generate(_ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes) throws -> NewKey {
+        let pair = try SoftwareKeyPair(generating: algorithm)
+        return (pair.publicKey, try SecretBox.seal(pair.exportSecret(), key: wrappingKey(credential)))
+    }
+
+    func open(_ key: WrappedKey) throws -> any EnclaveKey {
+        guard let secret = try unseal(key.blob, credential: key.credential) else { throw EnclaveError.keyDamaged }
+        return try SoftwareKeyPair(secret: secret, publicKey: key.publicKey)
+    }
+
+    private func machineID() throws -> Bytes { root.isEmpty ? [] : try settings.machineID() ?? [] }
+
+    private func wrappingKey(_ credential: SecretBytes) throws -> SecretBytes {
+        try KeyDerivation.subkey(of: credential, for: "software enclave", salt: machineID())
     }
 }
 

@@ -45,10 +45,15 @@ public final class Token: @unchecked Sendable {
         }
     }
 
+    /// With the token's secret it can also make keys and seals.
+    func boundEnclave(owner secret: TokenSecret? = nil) throws -> any BoundEnclave {
+        try enclave().bound(to: record.root, owner: secret?.ownerCredential())
+    }
+
     package func approver() throws -> any Approver { try enclave().approver(else: callersApprover) }
 
     /// Throws `.foreignDevice` if the token belongs to another device, or another error if its own is out of reach.
-    public func checkDevice() throws { try enclave().checkRoot(record.root, deviceKey: deviceKey()) }
+    public func checkDevice() throws { try boundEnclave().check(deviceKey: deviceKey()) }
 
     /// Read afresh each time, so that nothing works after a wipe.
     func deviceKey() throws -> SecretBytes {

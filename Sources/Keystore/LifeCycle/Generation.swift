@@ -46,9 +46,7 @@ extension Login {
         record.access.enrolment = record.access.policy == .biometryCurrent ? enrolment : []
         let credential = try SecretBytes(randomCount: WrappedKey.credentialLength)
         let (publicKey, blob) = try scrubbingStack {
-            try enclave.generate(
-                algorithm, access: record.access, credential: credential, root: token.record.root,
-                owner: secret.ownerCredential())
+            try token.boundEnclave(owner: secret).generate(algorithm, access: record.access, credential: credential)
         }
         (record.keyType, record.value) = (.pair(algorithm), publicKey.rawRepresentation)
         record.secret = try SecretBytes(joining: credential, blob)

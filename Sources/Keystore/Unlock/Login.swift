@@ -93,8 +93,7 @@ public final class Login: @unchecked Sendable {
             if let cached, cached.flags == record.flags { return cached }
             try token.enclave().require(wrapped.publicKey.algorithm, backend: token.backend())
             return OpenKey(
-                try token.enclave().open(wrapped, root: token.record.root), record: record, publicKey: wrapped.publicKey
-            )
+                try token.boundEnclave().open(wrapped), record: record, publicKey: wrapped.publicKey)
         }
         var replaced: [Entry] = []
         defer { withExtendedLifetime(replaced) {} }

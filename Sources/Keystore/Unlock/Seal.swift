@@ -39,9 +39,8 @@ extension Seal {
             role: role, salt: try Random.bytes(Self.saltLength), memoryKiB: pin == nil ? 0 : 32 << 10,
             passes: pin == nil ? 0 : 2,
             blob: [], tag: [])
-        blob = try enclave.seal(
-            secret.bytes, credential: credential(pin: pin, deviceKey: deviceKey), isGuessable: hasPIN, root: token.root,
-            owner: secret.ownerCredential())
+        blob = try enclave.bound(to: token.root, owner: secret.ownerCredential()).seal(
+            secret.bytes, credential: credential(pin: pin, deviceKey: deviceKey), isGuessable: hasPIN)
         tag = try expectedTag(token: token, deviceKey: deviceKey)
     }
 }

@@ -96,7 +96,7 @@ extension Token {
                     if try seal.expectedTag(token: record, deviceKey: deviceKey) != seal.tag {
                         throw try damagedSeals().error
                     }
-                    try enclave().checkRoot(record.root, deviceKey: deviceKey)
+                    try boundEnclave().check(deviceKey: deviceKey)
                     if let secret = try open(seal, pin: pin, deviceKey: deviceKey) {
                         return (try TokenSecret(secret, serial: serial), seal)
                     }
@@ -108,7 +108,7 @@ extension Token {
     /// Nil if the seal was replaced meanwhile, which costs no try.
     private func open(_ seal: Seal, pin: PIN?, deviceKey: SecretBytes) throws -> SecretBytes? {
         let attempt = { (credential: SecretBytes) in
-            try self.enclave().unseal(seal.blob, credential: credential, root: self.record.root)
+            try self.boundEnclave().unseal(seal.blob, credential: credential)
         }
         guard seal.hasPIN else {
             guard let secret = try attempt(seal.credential(pin: nil, deviceKey: deviceKey)) else {

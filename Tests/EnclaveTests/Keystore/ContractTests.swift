@@ -23,19 +23,19 @@ extension InProcess {
 
         @Test(arguments: everyBackend) func aWrongCredentialOpensNothing(backend: Backend) throws {
             let box = try Sandbox(backend)
-            let enclave = try enclave(box)
+            let device = try enclave(box)
             let (right, wrong, owner) = try (
                 SecretBytes(randomCount: 32), SecretBytes(randomCount: 32), SecretBytes(randomCount: 32)
             )
-            let root = try enclave.makeRoot(deviceKey: owner, owner: owner)
-            let sealed = try enclave.seal(owner, credential: right, isGuessable: true, root: root, owner: owner)
-            #expect(try enclave.unseal(sealed, credential: wrong, root: root) == nil)
-            #expect(try enclave.unseal(sealed, credential: right, root: root)?.exposed == owner.exposed)
+            let enclave = device.bound(to: try device.makeRoot(deviceKey: owner, owner: owner), owner: owner)
+            let sealed = try enclave.seal(owner, credential: right, isGuessable: true)
+            #expect(try enclave.unseal(sealed, credential: wrong) == nil)
+            #expect(try enclave.unseal(sealed, credential: right)?.exposed == owner.exposed)
             let (publicKey, blob) = try enclave.generate(
-                .p256, access: Access(), credential: right, root: root, owner: owner)
+                .p256, access: Access(), credential: right)
             let sign = { (credential: SecretBytes) in
                 try enclave.open(
-                    WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access()), root: root
+                    WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access())
                 )
                 .sign(digest: Random.bytes(32), approval: nil)
             }
