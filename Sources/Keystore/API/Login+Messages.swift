@@ -59,7 +59,7 @@ extension Login {
     package func attest(_ key: Key, nonce: Bytes) throws -> Attestation {
         let record = try token.own(key).record()
         return try token.attester().attest(
-            WrappedKey(record, payload: tokenSecret().open(record)), root: token.record.root, nonce: nonce)
+            verify(record).wrappedKey(), root: token.record.root, nonce: nonce)
     }
 }
 

@@ -44,7 +44,7 @@ extension Login {
         try checkRestrictions(of: record)
         let enrolment = record.access.policy.isBiometric ? try ForkGate.outside(token.approver().enrolment) : []
         record.access.enrolment = record.access.policy == .biometryCurrent ? enrolment : []
-        let credential = try SecretBytes(randomCount: WrappedKey.credentialLength)
+        let credential = try SecretBytes(randomCount: VerifiedObject.credentialLength)
         let (publicKey, blob) = try scrubbingStack {
             try token.boundEnclave(owner: secret).generate(algorithm, access: record.access, credential: credential)
         }

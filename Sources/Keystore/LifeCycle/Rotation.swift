@@ -22,7 +22,7 @@ extension Login {
                 "The key has no name for a successor to take. Give it a CKA_LABEL, or generate another key.")
         }
         // An altered record must not pass a weaker policy on.
-        _ = try tokenSecret().open(old)
+        _ = try verify(old)
         var draft = try ObjectRecord(kind: .privateKey)
         (draft.label, draft.access, draft.mechanisms, draft.extras) = (
             old.label, old.access, old.mechanisms, old.extras

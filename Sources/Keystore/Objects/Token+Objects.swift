@@ -74,7 +74,7 @@ extension Token {
         guard record.kind != .privateKey else {
             throw EnclaveError(.notPermitted, "A private key never leaves its enclave.")
         }
-        return try record.secret ?? user(login).tokenSecret().open(record)
+        return try record.secret ?? user(login).verify(record).secret
     }
 
     func prepared(_ record: ObjectRecord, forStore: Bool, login: Login?) throws -> ObjectRecord {
@@ -91,15 +91,12 @@ extension Token {
             }
         }
         if record.flags.contains(.isPrivate) { try user(login).checkIsOpen() }
-        return forStore && record.secret != nil ? try user(login).tokenSecret().sealing(record) : record
+        return forStore && record.secret != nil ? try record.sealed(under: user(login).tokenSecret()) : record
     }
 
     /// Opening verifies the record, so that sealing it again cannot approve an edit of the database.
     private func opened(_ record: ObjectRecord, login: Login?) throws -> ObjectRecord {
-        guard record.isSealed else { return record }
-        var open = record
-        (open.secret, open.sealed) = (try user(login).tokenSecret().open(record), [])
-        return open
+        record.isSealed ? try user(login).verify(record).unsealed : record
     }
 
     private func user(_ login: Login?) throws -> Login {

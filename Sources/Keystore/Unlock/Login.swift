@@ -59,6 +59,8 @@ public final class Login: @unchecked Sendable {
         return secret
     }
 
+    func verify(_ record: ObjectRecord) throws -> VerifiedObject { try VerifiedObject(record, under: tokenSecret()) }
+
     func defaultPolicy() throws -> Policy {
         guard let policy = Policy(rawValue: token.record.policy),
             try tokenSecret().tag(defaultPolicy: policy.rawValue).constantTimeEquals(token.record.policyTag)
@@ -89,11 +91,10 @@ public final class Login: @unchecked Sendable {
         guard record.kind == .privateKey else { throw EnclaveError(.notPermitted, "The object is not a private key.") }
         let key = try scrubbingStack {
             // Opening the seal verifies the record, so it happens even where the key is open already.
-            let wrapped = try WrappedKey(record, payload: tokenSecret().open(record))
+            let object = try verify(record)
             if let cached, cached.flags == record.flags { return cached }
-            try token.enclave().require(wrapped.publicKey.algorithm, backend: token.backend())
-            return OpenKey(
-                try token.boundEnclave().open(wrapped), record: record, publicKey: wrapped.publicKey)
+            try token.enclave().require(record.publicKey().algorithm, backend: token.backend())
+            return try OpenKey(object, on: token.boundEnclave())
         }
         var replaced: [Entry] = []
         defer { withExtendedLifetime(replaced) {} }
@@ -128,17 +129,5 @@ package final class PINConfirmation: @unchecked Sendable {
             defer { isSpent = true }
             return !isSpent
         }
-    }
-}
-
-extension WrappedKey {
-    static let credentialLength = 32
-
-    /// A private key's secret part is its credential, then the device's blob.
-    init(_ record: ObjectRecord, payload: SecretBytes) throws {
-        let blob = payload.withUnsafeBytes { Bytes($0.dropFirst(Self.credentialLength)) }
-        self.init(
-            publicKey: try record.publicKey(), blob: blob, credential: try payload.prefix(Self.credentialLength),
-            access: record.access)
     }
 }

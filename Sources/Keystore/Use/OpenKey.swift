@@ -11,11 +11,12 @@ final class OpenKey: @unchecked Sendable {
     private let approvalLock = Lock()
     private var reusable: (approval: any Consent, until: Double)?
 
-    init(_ key: any EnclaveKey, record: ObjectRecord, publicKey: PublicKey) {
-        self.key = key
-        self.publicKey = publicKey
-        flags = record.flags
-        access = record.access
+    init(_ object: VerifiedObject, on enclave: any BoundEnclave) throws {
+        let wrapped = try object.wrappedKey()
+        key = try enclave.open(wrapped)
+        publicKey = wrapped.publicKey
+        flags = object.record.flags
+        access = wrapped.access
     }
 
     /// Runs an operation once a person has approved it.

@@ -1,0 +1,48 @@
+import Enclaves
+
+/// A record whose seal has been opened, so that its secret and its conditions of use can be trusted.
+struct VerifiedObject {
+    /// A private key's secret part is its credential, then the device's blob.
+    static let credentialLength = 32
+
+    let record: ObjectRecord
+    let secret: SecretBytes
+
+    /// An object that is only in memory has never been where it could be edited.
+    init(_ record: ObjectRecord, under tokenSecret: TokenSecret) throws {
+        let opened =
+            try record.secret
+            ?? SecretBox.open(
+                record.sealed, key: tokenSecret.key(for: record),
+                context: record.associatedData(serial: tokenSecret.serial))
+        guard let opened else { throw EnclaveError.keyDamaged }
+        self.record = record
+        secret = opened
+    }
+
+    /// The record with its secret at hand, to be changed and sealed again.
+    var unsealed: ObjectRecord {
+        var open = record
+        open.secret = secret
+        open.sealed = []
+        return open
+    }
+
+    func wrappedKey() throws -> WrappedKey {
+        try WrappedKey(
+            publicKey: record.publicKey(), blob: secret.withUnsafeBytes { Bytes($0.dropFirst(Self.credentialLength)) },
+            credential: secret.prefix(Self.credentialLength), access: record.access)
+    }
+}
+
+extension ObjectRecord {
+    /// The record as it may be stored.
+    func sealed(under tokenSecret: TokenSecret) throws -> ObjectRecord {
+        guard let secret else { return self }
+        var stored = self
+        stored.secret = nil
+        stored.sealed = try SecretBox.seal(
+            secret, key: tokenSecret.key(for: self), context: associatedData(serial: tokenSecret.serial))
+        return stored
+    }
+}
