@@ -80,21 +80,6 @@ extension InProcess {
             #expect(try client.find([CKA_ID: "1"]) == [])
             #expect(try client.find([CKA_ID: ""]) == [second])
         }
-    }
-}
-
-struct SessionLimitTests {
-    @Test func sessionObjectsEndAtTheirLimit() throws {
-        let client = try Client(logIn: false)
-        let template = client.template([CKA_CLASS: CKO_DATA])
-        let create = { (session: CK_SESSION_HANDLE) in
-            try client.made { client.p11.C_CreateObject(session, template.start, template.count, &$0) }
-        }
-        let full = try client.open()
-        for _ in 0..<Limits.objectCount { _ = try create(full) }
-        #expect(code { try create(client.session) } == CKR_DEVICE_MEMORY)
-        try ok(client.p11.C_CloseSession(full))
-        #expect(code { try create(client.session) } == CKR_OK)
 
         @Test func whatCanMeanOnlyOneThingIsAccepted() throws {
             let client = try Client()
@@ -118,5 +103,20 @@ struct SessionLimitTests {
             }
             #expect(outputs[0] == outputs[1])
         }
+    }
+}
+
+struct SessionLimitTests {
+    @Test func sessionObjectsEndAtTheirLimit() throws {
+        let client = try Client(logIn: false)
+        let template = client.template([CKA_CLASS: CKO_DATA])
+        let create = { (session: CK_SESSION_HANDLE) in
+            try client.made { client.p11.C_CreateObject(session, template.start, template.count, &$0) }
+        }
+        let full = try client.open()
+        for _ in 0..<Limits.objectCount { _ = try create(full) }
+        #expect(code { try create(client.session) } == CKR_DEVICE_MEMORY)
+        try ok(client.p11.C_CloseSession(full))
+        #expect(code { try create(client.session) } == CKR_OK)
     }
 }
