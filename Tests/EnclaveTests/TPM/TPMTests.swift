@@ -19,7 +19,7 @@ struct TPMTests {
         for key in keys {
             _ = try login.sign([], with: key)
             secrets += [
-                try secret.open(key.record).prefix(32).exposed,
+                try login.verify(key.record).secret.prefix(32).exposed,
                 try login.sharedSecret(with: keys[0].publicKey(), using: key),
             ]
         }
