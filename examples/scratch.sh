@@ -34,7 +34,7 @@ serve() {
 }
 
 await() {
-  for _ in {1..200}; do
+  for _ in {1..1200}; do
     ! "$@" 2>/dev/null || return 0
     sleep 0.05
   done

@@ -68,3 +68,25 @@ exercise_openssl() {
   start_tls_server "${OPENSSL[@]}" s_server -cert key.crt "${FORM[@]}" -key "$URI"
   shows 'Subject: CN ?= ?peer' openssl "${client[@]}" -connect "127.0.0.1:$PORT" -cert peer.crt -key peer.key <request
 }
+
+# Runs the commands that the comments of a printed configuration tell the user to run.
+follow() { eval "$(sed -n 's/^#   //p' "$1")"; }
+
+# For a client that has no way to ask: the store becomes one with no PIN, whose key has its certificate.
+use_token_without_pin() {
+  rm -r "$ENCLAVE_PKCS11_HOME"
+  quietly enclavectl generate key --no-pin
+  enclavectl public key --format pem >key.pem
+  certify key.pem key
+  quietly enclavectl certificate key key.crt
+}
+
+# Prints the page of the server on PORT, which must prove that it has a key that the authority certified.
+fetch() { curl -sS --noproxy '*' -m 60 --cacert ca.pem --cert peer.crt --key peer.key "$@" "https://127.0.0.1:$PORT/"; }
+
+# Makes an NSS database that trusts the authority.
+make_nss_database() {
+  mkdir -p "$1"
+  certutil -N -d "sql:$1" --empty-password
+  certutil -A -d "sql:$1" -n authority -t CT,, -i ca.pem
+}

@@ -17,7 +17,9 @@ func runFlow(_ script: String, on backend: Backend = .software, prefix: [String]
 
 /// The real clients that are quick and need no root.
 struct FlowTests {
-    @Test(arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote"])
+    @Test(arguments: [
+        "pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote",
+    ])
     func client(name: String) throws { try runFlow("Tests/Flows/\(name)") }
 
     @Test(arguments: [
@@ -41,14 +43,17 @@ struct FlowTests {
 
 /// The real clients that take long, or need root.
 struct SlowFlowTests {
-    @Test(arguments: ["pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote"])
+    @Test(arguments: [
+        "pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote",
+    ])
     func clientOnATPM(name: String) throws { try runFlow("Tests/Flows/\(name)", on: .tpm) }
 
-    @Test(arguments: builtBackends) func java(backend: Backend) throws { try runFlow("Tests/Flows/java", on: backend) }
-
-    @Test(.needsRoot, arguments: builtBackends) func nginx(backend: Backend) throws {
-        try runFlow("Tests/Flows/nginx", on: backend)
+    @Test(arguments: ["java", "java-tls"], builtBackends) func java(name: String, backend: Backend) throws {
+        try runFlow("Tests/Flows/\(name)", on: backend)
     }
+
+    @Test(.needsRoot, arguments: ["nginx"], builtBackends)
+    func server(name: String, backend: Backend) throws { try runFlow("Tests/Flows/\(name)", on: backend) }
 
     @Test(.needsDebianTree) func provider() throws { try runFlow("Tests/Flows/provider") }
 

@@ -1,0 +1,21 @@
+/// A program that `config` knows.
+enum Client: String, CaseIterable {
+    case ssh, openssl, nginx, java, nss
+
+    func configuration(for request: ConfigRequest) throws -> Configuration {
+        switch self {
+        case .ssh: try .ssh(request)
+        case .openssl: try .openssl(request)
+        case .nginx: try .nginx(request)
+        case .java: try .java(request)
+        case .nss: .nss(request)
+        }
+    }
+}
+
+/// Text for a client's file. A comment line that is indented by three blanks is meant to be copied.
+struct Configuration {
+    let text: String
+    /// For the person, where the file's form has no room for it.
+    var advice: String?
+}

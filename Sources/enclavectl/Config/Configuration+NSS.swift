@@ -1,0 +1,17 @@
+extension Configuration {
+    static func nss(_ request: ConfigRequest) -> Configuration {
+        Configuration(text: stanza(for: request), advice: "Add this to the database's pkcs11.txt.")
+    }
+
+    private static func browser(_ request: ConfigRequest, step: String) throws -> Configuration {
+        if request.namesKey { _ = try request.certifiedKey() }
+        return Configuration(
+            text: stanza(for: request),
+            advice: "\(step)\nThe browser offers each key whose certificate `enclavectl certificate` has stored.")
+    }
+
+    /// An empty line ends a module's entry, and the file may lack its last one.
+    private static func stanza(for request: ConfigRequest) -> String {
+        "\nlibrary=\(request.module)\nname=\(Product.name)\n"
+    }
+}

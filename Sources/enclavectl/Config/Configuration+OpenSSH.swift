@@ -1,0 +1,59 @@
+extension Configuration {
+    private static let placeholderHost = "your-server.example"
+
+    /// Never for every host: each key that ssh offers uses up one of a server's six tries, and with any provider
+    /// Apple's ssh stops using the keychain.
+    static func ssh(_ request: ConfigRequest) throws -> Configuration {
+        let host = try request.call[.host].map(checkedHost)
+        var lines = [
+            "", "Host \(host ?? placeholderHost)", "    PKCS11Provider \(request.module.inConfigurationQuotes)",
+        ]
+        var advice = ["Add this to ~/.ssh/config."]
+        if host == nil { advice.append("Put your server's name in place of \(placeholderHost), or give --host.") }
+        if request.namesKey {
+            let path = try savePublicKey(of: request.key())
+            lines.append(
+                "    IdentityFile \(path.split(separator: "%", omittingEmptySubsequences: false).joined(separator: "%%").inConfigurationQuotes)"
+            )
+            lines.append("    IdentitiesOnly yes")
+            advice.append("ssh picks the key by its public half, which is now in \(path.quoted).")
+        } else {
+            advice.append("ssh will offer that host every key. `enclavectl config ssh NAME` offers one alone.")
+        }
+        return Configuration(text: lines.joined(separator: "\n"), advice: advice.joined(separator: "\n"))
+    }
+
+    private static func checkedHost(_ host: String) throws -> String {
+        guard host.utf8.allSatisfy({ $0.isAlphanumeric || ".-_:*?".utf8.contains($0) }),
+            host.utf8.contains(where: \.isAlphanumeric)
+        else {
+            throw UsageError(
+                "\(host.quoted) is not one host, nor a pattern for only some. Give a name such as git.example.org.")
+        }
+        return host
+    }
+
+    /// With no comment, so that it holds none of the user's text.
+    private static func bareSSHKey(of key: Key) throws -> String {
+        guard let line = try key.publicKey().sshLine(comment: "") else {
+            throw EnclaveError(.unsupported, "OpenSSH cannot use the algorithm of \(key.name.quoted). Use a p256 key.")
+        }
+        return line.split(separator: " ").joined(separator: " ")
+    }
+
+    /// The file is named after its content, so no other key's file is overwritten.
+    private static func savePublicKey(of key: Key) throws -> String {
+        let line = Bytes("\(try bareSSHKey(of: key))\n".utf8)
+        guard let home = Host.environment["HOME"].flatMap(Paths.resolved) ?? Host.account?.home else {
+            throw EnclaveError(.notFound, "This account has no home folder for the public key. Set HOME.")
+        }
+        guard !zip(home.utf8, home.utf8.dropFirst()).contains(where: { [$0, $1] == Bytes("${".utf8) }) else {
+            throw EnclaveError(.invalidInput, "ssh would expand the ${ in \(home.quoted). Set HOME to another folder.")
+        }
+        let folder = try "\(home)/.ssh".checkedForConfiguration()
+        let path = "\(folder)/enclave-\(Bytes(try Hash.sha256.digest(of: line).prefix(8)).hex).pub"
+        try Paths.makeFolder(folder)
+        try File(path, O_WRONLY | O_CREAT | O_TRUNC).write(line)
+        return path
+    }
+}

@@ -1,0 +1,23 @@
+/// The plug-in through which OpenSSL reaches a PKCS#11 module.
+enum OpenSSLBridge: String {
+    case provider, engine
+
+    /// The one that --via names, or else the one that is installed.
+    init(_ call: Invocation) {
+        let isInstalled = { (folder: String) in
+            ["so", "dylib"].contains { access("\(folder)/pkcs11.\($0)", F_OK) == 0 }
+        }
+        let hasOnlyEngine = !isInstalled(Libcrypto.providerFolder) && isInstalled(Libcrypto.engineFolder)
+        self = call[.via].flatMap(Self.init) ?? (hasOnlyEngine ? .engine : .provider)
+    }
+
+    var name: String { self == .engine ? "OpenSSL's pkcs11 engine" : "pkcs11-provider" }
+
+    var configCommand: String { "`enclavectl config openssl --via \(rawValue)`" }
+
+    /// libp11 takes the line end for a part of the PIN.
+    var ignoresLineEnd: Bool { self == .provider }
+
+    /// pkcs11-provider 1.0 cuts a longer one short.
+    var longestPIN: Int { self == .provider ? 32 : Limits.pinLength.upperBound }
+}
