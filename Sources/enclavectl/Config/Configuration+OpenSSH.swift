@@ -23,6 +23,28 @@ extension Configuration {
         return Configuration(text: lines.joined(separator: "\n"), advice: advice.joined(separator: "\n"))
     }
 
+    static func git(_ request: ConfigRequest) throws -> Configuration {
+        let key = try bareSSHKey(of: request.key())
+        let signers = "~/.config/git/allowed_signers"
+        return Configuration(
+            text: """
+
+                # Add this to ~/.gitconfig. git signs through ssh-agent, so once for each agent run:
+                #   ssh-add -s \(request.module.shellWord)
+                # To have git trust your own signatures, run once:
+                #   mkdir -p ~/.config/git
+                #   echo "$(git config user.email)" 'namespaces="git" \(key)' >> \(signers)
+                [user]
+                    signingKey = "key::\(key)"
+                [gpg]
+                    format = ssh
+                [gpg "ssh"]
+                    allowedSignersFile = \(signers)
+                [commit]
+                    gpgSign = true
+                """)
+    }
+
     private static func checkedHost(_ host: String) throws -> String {
         guard host.utf8.allSatisfy({ $0.isAlphanumeric || ".-_:*?".utf8.contains($0) }),
             host.utf8.contains(where: \.isAlphanumeric)
