@@ -1,11 +1,12 @@
 /// A program that `config` knows.
 enum Client: String, CaseIterable {
-    case ssh, git, openssl, nginx, java, nss
+    case ssh, git, sshd, openssl, nginx, java, nss
 
     func configuration(for request: ConfigRequest) throws -> Configuration {
         switch self {
         case .ssh: try .ssh(request)
         case .git: try .git(request)
+        case .sshd: try .sshd(request)
         case .openssl: try .openssl(request)
         case .nginx: try .nginx(request)
         case .java: try .java(request)

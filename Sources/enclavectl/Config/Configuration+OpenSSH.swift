@@ -45,6 +45,24 @@ extension Configuration {
                 """)
     }
 
+    static func sshd(_ request: ConfigRequest) throws -> Configuration {
+        let key = try bareSSHKey(of: request.key())
+        let file = "/etc/ssh/ssh_host_enclave_key.pub"
+        let socket = "/run/enclave-host-key-agent"
+        let module = request.module.shellWord
+        return Configuration(
+            text: """
+                # Add this to sshd_config, above any Match. sshd reaches the key through an agent of its own.
+                # As root, run once:
+                #   echo '\(key)' > \(file)
+                # And at each boot, before sshd starts:
+                #   eval "$(\(try request.storeVariable()) ssh-agent -s -a \(socket) -P \(module))"
+                #   ssh-add -s \(module)
+                HostKeyAgent \(socket)
+                HostKey \(file)
+                """)
+    }
+
     private static func checkedHost(_ host: String) throws -> String {
         guard host.utf8.allSatisfy({ $0.isAlphanumeric || ".-_:*?".utf8.contains($0) }),
             host.utf8.contains(where: \.isAlphanumeric)
