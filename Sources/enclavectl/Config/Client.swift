@@ -1,6 +1,6 @@
 /// A program that `config` knows.
 enum Client: String, CaseIterable {
-    case ssh, git, sshd, openssl, nginx, java, nss
+    case ssh, git, sshd, openssl, nginx, apache, java, nss
 
     func configuration(for request: ConfigRequest) throws -> Configuration {
         switch self {
@@ -9,6 +9,7 @@ enum Client: String, CaseIterable {
         case .sshd: try .sshd(request)
         case .openssl: try .openssl(request)
         case .nginx: try .nginx(request)
+        case .apache: try .apache(request)
         case .java: try .java(request)
         case .nss: .nss(request)
         }

@@ -9,6 +9,18 @@ extension Configuration {
                 """)
     }
 
+    static func apache(_ request: ConfigRequest) throws -> Configuration {
+        let bridge = OpenSSLBridge(request.call)
+        let uri = try request.serverURI(of: request.key(), through: bridge)
+        let device = bridge == .engine ? "SSLCryptoDevice pkcs11\n" : ""
+        return Configuration(
+            text: """
+                # Put this outside any VirtualHost. With several sites, move the last line into the key's own.
+                \(try environment(for: "Apache", through: bridge, request))
+                \(device)SSLCertificateKeyFile "\(uri)"
+                """)
+    }
+
     private static func environment(for server: String, through bridge: OpenSSLBridge, _ request: ConfigRequest) throws
         -> String
     {

@@ -52,7 +52,7 @@ struct SlowFlowTests {
         try runFlow("Tests/Flows/\(name)", on: backend)
     }
 
-    @Test(.needsRoot, arguments: ["nginx", "sshd"], builtBackends)
+    @Test(.needsRoot, arguments: ["nginx", "apache", "sshd"], builtBackends)
     func server(name: String, backend: Backend) throws { try runFlow("Tests/Flows/\(name)", on: backend) }
 
     @Test(.needsDebianTree) func provider() throws { try runFlow("Tests/Flows/provider") }
