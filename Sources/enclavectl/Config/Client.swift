@@ -1,6 +1,6 @@
 /// A program that `config` knows.
 enum Client: String, CaseIterable {
-    case ssh, git, sshd, openssl, nginx, apache, java, nss
+    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, java, nss
 
     func configuration(for request: ConfigRequest) throws -> Configuration {
         switch self {
@@ -8,7 +8,9 @@ enum Client: String, CaseIterable {
         case .git: try .git(request)
         case .sshd: try .sshd(request)
         case .openssl: try .openssl(request)
+        case .python: try .python(request)
         case .nginx: try .nginx(request)
+        case .haproxy: try .haproxy(request)
         case .apache: try .apache(request)
         case .java: try .java(request)
         case .nss: .nss(request)

@@ -18,6 +18,15 @@ extension Configuration {
                 """)
     }
 
+    static func python(_ request: ConfigRequest) throws -> Configuration {
+        Configuration(
+            text: """
+                # Save this as a file, and give it to ssl.SSLContext.load_cert_chain as the key file.
+                # Start Python with OPENSSL_CONF naming the output of \(OpenSSLBridge.provider.configCommand).
+                \(try keyReference(to: request.key(), request))
+                """)
+    }
+
     /// The PEM block that pkcs11-provider takes in place of a private key.
     static func keyReference(to key: Key, _ request: ConfigRequest) throws -> String {
         let uri = try request.serverURI(of: key, through: .provider)

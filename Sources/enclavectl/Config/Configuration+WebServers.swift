@@ -21,6 +21,21 @@ extension Configuration {
                 """)
     }
 
+    static func haproxy(_ request: ConfigRequest) throws -> Configuration {
+        let reference = try keyReference(to: request.key(), request)
+        let store = try request.call.keystore().home.shellWord
+        return Configuration(
+            text: """
+                # Save this beside the certificate, with .key added to its name: site.pem.key for `crt site.pem`.
+                \(try environment(for: "HAProxy", through: .provider, request))
+                # A worker opens the store again, so with `chroot JAIL` it must find it at the same path in there:
+                #   mkdir -p "$JAIL"\(store)
+                #   mount --bind \(store) "$JAIL"\(store)
+                # It opens a TPM again too, so leave `chroot` out for a token on one.
+                \(reference)
+                """)
+    }
+
     private static func environment(for server: String, through bridge: OpenSSLBridge, _ request: ConfigRequest) throws
         -> String
     {

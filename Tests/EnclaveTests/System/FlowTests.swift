@@ -55,6 +55,9 @@ struct SlowFlowTests {
     @Test(.needsRoot, arguments: ["nginx", "apache", "sshd"], builtBackends)
     func server(name: String, backend: Backend) throws { try runFlow("Tests/Flows/\(name)", on: backend) }
 
+    @Test(.needsRoot, .needsDebianTree, arguments: ["haproxy", "python-ssl"])
+    func onDebian13(name: String) throws { try runFlow("Tests/Flows/\(name)") }
+
     @Test(.needsDebianTree) func provider() throws { try runFlow("Tests/Flows/provider") }
 
     @Test(.needsRoot) func isolation() throws { try runFlow("Tests/Flows/isolation") }
