@@ -1,6 +1,6 @@
 /// A program that `config` knows.
 enum Client: String, CaseIterable {
-    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, java, nss
+    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, openvpn, java, nss
 
     func configuration(for request: ConfigRequest) throws -> Configuration {
         switch self {
@@ -12,6 +12,7 @@ enum Client: String, CaseIterable {
         case .nginx: try .nginx(request)
         case .haproxy: try .haproxy(request)
         case .apache: try .apache(request)
+        case .openvpn: try .openvpn(request)
         case .java: try .java(request)
         case .nss: .nss(request)
         }

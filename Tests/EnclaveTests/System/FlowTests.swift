@@ -18,7 +18,7 @@ func runFlow(_ script: String, on backend: Backend = .software, prefix: [String]
 /// The real clients that are quick and need no root.
 struct FlowTests {
     @Test(arguments: [
-        "pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote", "git",
+        "pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote", "git", "openvpn",
     ])
     func client(name: String) throws { try runFlow("Tests/Flows/\(name)") }
 
@@ -44,7 +44,7 @@ struct FlowTests {
 /// The real clients that take long, or need root.
 struct SlowFlowTests {
     @Test(arguments: [
-        "pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote", "git",
+        "pkcs11-tool", "engine", "gnutls", "nss", "python", "ssh", "presence", "remote", "git", "openvpn",
     ])
     func clientOnATPM(name: String) throws { try runFlow("Tests/Flows/\(name)", on: .tpm) }
 
