@@ -1,6 +1,6 @@
 /// A program that `config` knows.
 enum Client: String, CaseIterable {
-    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, openvpn, java, nss
+    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, openvpn, java, nss, firefox, chromium
 
     func configuration(for request: ConfigRequest) throws -> Configuration {
         switch self {
@@ -15,6 +15,8 @@ enum Client: String, CaseIterable {
         case .openvpn: try .openvpn(request)
         case .java: try .java(request)
         case .nss: .nss(request)
+        case .firefox: try .firefox(request)
+        case .chromium: try .chromium(request)
         }
     }
 }

@@ -3,6 +3,16 @@ extension Configuration {
         Configuration(text: stanza(for: request), advice: "Add this to the database's pkcs11.txt.")
     }
 
+    static func firefox(_ request: ConfigRequest) throws -> Configuration {
+        try browser(request, step: "Quit Firefox, and add this to pkcs11.txt in the folder that about:profiles shows.")
+    }
+
+    static func chromium(_ request: ConfigRequest) throws -> Configuration {
+        try browser(
+            request,
+            step: "Quit Chromium, and add this to pkcs11.txt in ~/.pki/nssdb, or else in ~/.local/share/pki/nssdb.")
+    }
+
     private static func browser(_ request: ConfigRequest, step: String) throws -> Configuration {
         if request.namesKey { _ = try request.certifiedKey() }
         return Configuration(

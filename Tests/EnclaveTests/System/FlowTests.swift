@@ -55,6 +55,10 @@ struct SlowFlowTests {
     @Test(.needsRoot, arguments: ["nginx", "apache", "sshd"], builtBackends)
     func server(name: String, backend: Backend) throws { try runFlow("Tests/Flows/\(name)", on: backend) }
 
+    @Test func firefox() throws { try runFlow("Tests/Flows/firefox") }
+
+    @Test(.needsRoot) func chromium() throws { try runFlow("Tests/Flows/chromium") }
+
     @Test(.needsRoot, .needsDebianTree, arguments: ["haproxy", "python-ssl"])
     func onDebian13(name: String) throws { try runFlow("Tests/Flows/\(name)") }
 
