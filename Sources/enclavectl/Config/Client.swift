@@ -1,6 +1,6 @@
 /// A program that `config` knows.
 enum Client: String, CaseIterable {
-    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, openvpn, java, nss, firefox, chromium
+    case ssh, git, sshd, openssl, python, nginx, haproxy, apache, openvpn, java, nss, firefox, chromium, luks
 
     func configuration(for request: ConfigRequest) throws -> Configuration {
         switch self {
@@ -17,6 +17,7 @@ enum Client: String, CaseIterable {
         case .nss: .nss(request)
         case .firefox: try .firefox(request)
         case .chromium: try .chromium(request)
+        case .luks: try .luks(request)
         }
     }
 }

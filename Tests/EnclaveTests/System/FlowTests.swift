@@ -59,7 +59,7 @@ struct SlowFlowTests {
 
     @Test(.needsRoot) func chromium() throws { try runFlow("Tests/Flows/chromium") }
 
-    @Test(.needsRoot, .needsDebianTree, arguments: ["haproxy", "python-ssl"])
+    @Test(.needsRoot, .needsDebianTree, arguments: ["haproxy", "python-ssl", "luks"])
     func onDebian13(name: String) throws { try runFlow("Tests/Flows/\(name)") }
 
     @Test(.needsDebianTree) func provider() throws { try runFlow("Tests/Flows/provider") }
