@@ -10,14 +10,13 @@ extension Session {
         // Clients find one half by the other's id or label, and often name only one.
         if key.record.id.isEmpty { key.record.id = half.record.id }
         if privateTemplate[CKA_LABEL] == nil { key.record.label = half.record.label }
-        let login = try slot.requireUser()
-        key.record = try reporting(.invalidInput, .unsupported, as: CKR_TEMPLATE_INCONSISTENT) {
-            try login.generate(algorithm, from: key.record, policy: key.policy)
-        }
-        if half.record.id.isEmpty { half.record.id = key.record.id }
         if publicTemplate[CKA_LABEL] == nil { half.record.label = key.record.label }
-        half.record.value = key.record.value
-        half.record.flags.insert(.local)
+        let login = try slot.requireUser()
+        let pair = try reporting(.invalidInput, .unsupported, as: CKR_TEMPLATE_INCONSISTENT) {
+            try login.generatePair(algorithm, key: key.record, half: half.record, policy: key.policy)
+        }
+        key.record = pair.key
+        half.record = pair.half
         let handles = try add([half.confirmed(publicTemplate), key.confirmed(privateTemplate)])
         (publicHandle.value, privateHandle.value) = (handles[0], handles[1])
     }

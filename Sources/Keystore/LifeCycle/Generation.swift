@@ -23,37 +23,43 @@ extension Login {
             throw EnclaveError(.invalidInput, "A TPM's registers are numbered 0 to 23. Choose from those.")
         }
         var draft = try ObjectRecord(kind: .privateKey)
-        let usage: ObjectFlags =
-            algorithm == .p256 ? [.sign, .derive] : algorithm.family == .mlDSA ? .sign : .decapsulate
-        (draft.label, draft.flags) = (Bytes(name.utf8), usage.union([.isPrivate, .modifiable, .destroyable]))
+        draft.label = Bytes(name.utf8)
+        draft.flags = algorithm.standardUsage.union([.isPrivate, .modifiable, .destroyable])
         draft.access = Access(reuseSeconds: reuseSeconds, pcrs: pcrs.reduce(0) { $0 | 1 << UInt32($1) })
-        let pair = try storablePair(generate(algorithm, from: draft, policy: policy))
+        let pair = try generatePair(algorithm, key: draft, policy: policy)
         return try token.write { database in
             try token.checkIsFree(name, in: database)
             return try insert(pair, into: database)
         }
     }
 
-    /// Completes the draft of a private key with a new key from the enclave. Nothing is stored yet.
-    package func generate(_ algorithm: KeyAlgorithm, from draft: ObjectRecord, policy: Policy?) throws -> ObjectRecord {
+    /// Every key pair is made here. It completes the drafts with a new key from the enclave, and stores nothing.
+    package func generatePair(
+        _ algorithm: KeyAlgorithm, key draft: ObjectRecord, half: ObjectRecord? = nil, policy: Policy?
+    ) throws -> Pair {
         guard role == .user else { throw EnclaveError.loginRequired }
-        let (secret, enclave) = (try tokenSecret(), try token.enclave())
-        try enclave.require(algorithm, backend: token.backend())
-        var record = draft
-        record.access.policy = try policy ?? defaultPolicy()
-        try checkRestrictions(of: record)
-        let enrolment = record.access.policy.isBiometric ? try ForkGate.outside(token.approver().enrolment) : []
-        record.access.enrolment = record.access.policy == .biometryCurrent ? enrolment : []
+        let enclave = try token.boundEnclave(owner: tokenSecret())
+        try token.enclave().require(algorithm, backend: token.backend())
+        var key = draft
+        key.access.policy = try policy ?? defaultPolicy()
+        try checkRestrictions(of: key)
+        let enrolment = key.access.policy.isBiometric ? try ForkGate.outside(token.approver().enrolment) : []
+        key.access.enrolment = key.access.policy == .biometryCurrent ? enrolment : []
         let credential = try SecretBytes(randomCount: VerifiedObject.credentialLength)
-        let (publicKey, blob) = try scrubbingStack {
-            try token.boundEnclave(owner: secret).generate(algorithm, access: record.access, credential: credential)
-        }
-        (record.keyType, record.value) = (.pair(algorithm), publicKey.rawRepresentation)
-        record.secret = try SecretBytes(joining: credential, blob)
-        record.flags.formUnion(.enclaveBound)
+        let made = try scrubbingStack { try enclave.generate(algorithm, access: key.access, credential: credential) }
+        key.keyType = .pair(algorithm)
+        key.value = made.publicKey.rawRepresentation
+        key.secret = try SecretBytes(joining: credential, made.blob)
+        key.flags.formUnion(.enclaveBound)
         // With no id, ssh and libp11 would take any key for this one.
-        if record.id.isEmpty { record.id = try Hash.sha1.digest(of: record.value) }
-        return record
+        if key.id.isEmpty { key.id = try Hash.sha1.digest(of: key.value) }
+        return try Pair(key: key, half: half)
+    }
+
+    func insert(_ pair: Pair, into database: Database) throws -> Key {
+        let sealed = try token.prepared(pair.key, forStore: true, login: self)
+        try database.insert(pair.half, slot: token.slot)
+        return Key(try database.insert(sealed, slot: token.slot), in: token)
     }
 
     private func checkRestrictions(of record: ObjectRecord) throws {
@@ -77,18 +83,15 @@ extension Login {
                 .invalidInput, "The token has no PIN to ask for at each use. Give it one with `enclavectl pin change`.")
         }
     }
+}
 
-    func storablePair(_ key: ObjectRecord) throws -> (key: ObjectRecord, publicKey: ObjectRecord) {
-        var half = try ObjectRecord(kind: .publicKey)
-        (half.keyType, half.label, half.id, half.value) = (key.keyType, key.label, key.id, key.value)
-        half.flags = key.flags.intersection(.derive).union([.local, .modifiable, .destroyable])
-        half.flags.insert(key.algorithm?.family == .mlKEM ? .encapsulate : .verify)
-        return (try token.prepared(key, forStore: true, login: self), half)
-    }
-
-    func insert(_ pair: (key: ObjectRecord, publicKey: ObjectRecord), into database: Database) throws -> Key {
-        try database.insert(pair.publicKey, slot: token.slot)
-        return Key(try database.insert(pair.key, slot: token.slot), in: token)
+extension KeyAlgorithm {
+    fileprivate var standardUsage: ObjectFlags {
+        switch family {
+        case .ellipticCurve: [.sign, .derive]
+        case .mlDSA: .sign
+        case .mlKEM: .decapsulate
+        }
     }
 }
 

@@ -28,7 +28,7 @@ extension Login {
             old.label, old.access, old.mechanisms, old.extras
         )
         draft.flags = old.flags.subtracting(.invalidated)
-        let pair = try storablePair(generate(old.publicKey().algorithm, from: draft, policy: old.access.policy))
+        let pair = try generatePair(old.publicKey().algorithm, key: draft, policy: old.access.policy)
         let handover = try signHandover(to: pair.key.publicKey(), by: key)
         return try token.write { database in
             var retired = try object.record(in: database)
