@@ -55,3 +55,8 @@ extension [UInt8] {
         return digits.count > length ? nil : Bytes(repeating: 0, count: length - digits.count) + digits
     }
 }
+
+extension UInt64 {
+    /// Of more than eight bytes, the last eight count.
+    package init(bigEndianBytes bytes: some Sequence<UInt8>) { self = bytes.reduce(0) { $0 << 8 | UInt64($1) } }
+}

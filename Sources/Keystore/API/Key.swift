@@ -24,6 +24,17 @@ public struct Key: Sendable {
 
     public var reuseSeconds: Int { record.access.reuseSeconds }
 
+    /// When it was made, in seconds since 1970. Nil for a key from release 1.0, which did not record that.
+    public var created: Int? { record.created }
+
+    /// Whether its name is one that a rotation gives the old key. A name proves nothing.
+    package var isRetired: Bool { fnmatch("*.retired-[0-9]*", name, 0) == 0 }
+
+    /// Whether its name is that of a staged successor. A name proves nothing.
+    package var isStaged: Bool { name.hasSuffix(Self.stagedSuffix) }
+
+    package static let stagedSuffix = ".next"
+
     /// The TPM registers that it is bound to.
     public var pcrs: [Int] { Access.pcrNumbers.filter { record.access.pcrs >> $0 & 1 == 1 } }
 

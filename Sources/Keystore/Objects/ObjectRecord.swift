@@ -90,6 +90,15 @@ package struct ObjectRecord: Sendable {
 
     package var secretLength: Int { secret?.count ?? max(sealed.count - SecretBox.overhead, 0) }
 
+    /// When a key was made, in seconds since 1970. Nothing vouches for it, and older keys have none.
+    package internal(set) var created: Int? {
+        get { extras[Self.createdKey].map { Int(truncatingIfNeeded: UInt64(bigEndianBytes: $0)) } }
+        set { extras[Self.createdKey] = newValue.map { Bytes(bigEndian: Int64($0)) } }
+    }
+
+    /// No PKCS#11 attribute has this number, and every release keeps the extras that it does not know.
+    private static var createdKey: UInt64 { 1 << 63 }
+
     package var isSealed: Bool { !sealed.isEmpty }
 
     package var hasSecret: Bool { secret != nil || isSealed }

@@ -77,7 +77,7 @@ struct ChangeLog: Equatable {
         return reached == earlier
     }
 
-    private static func word(_ bytes: Bytes) -> UInt64 { bytes.prefix(8).reduce(0) { $0 << 8 | UInt64($1) } }
+    private static func word(_ bytes: Bytes) -> UInt64 { UInt64(bigEndianBytes: bytes.prefix(8)) }
 
     private static func encode(_ words: [UInt64]) -> Bytes { words.withUnsafeBytes { Bytes($0) } }
 }

@@ -84,7 +84,7 @@ extension Database {
     /// A damaged row is read as far as it can be, so that it stays listed. Its seal then refuses every use.
     private static func decode(_ row: Row) -> ObjectRecord? {
         guard let kind = ObjectKind(rawValue: row.text(1)) else { return nil }
-        let number = { (bytes: Bytes) in bytes.reduce(UInt64.zero) { $0 << 8 | UInt64($1) } }
+        let number = { (bytes: Bytes) in UInt64(bigEndianBytes: bytes) }
         var record = ObjectRecord(kind: kind, uniqueID: row.blob(0))
         (record.keyType, record.label, record.id) = (KeyType(name: row.text(2)), row.blob(3), row.blob(4))
         record.flags = ObjectFlags(rawValue: row.integer(5))

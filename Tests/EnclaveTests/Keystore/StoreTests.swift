@@ -144,5 +144,13 @@ extension InProcess {
                     "0123456789abcdef", "0123456789abcdef",
                 ])
         }
+
+        @Test func aKeyRecordsWhenItWasMade() throws {
+            let box = try Sandbox()
+            let start = Int(Date().timeIntervalSince1970) - 1
+            try box.makeKey()
+            let created = try #require(try box.keystore().token().key(named: "key").created)
+            #expect((start...Int(Date().timeIntervalSince1970)).contains(created))
+        }
     }
 }
