@@ -23,6 +23,8 @@ package struct Access: Equatable, Sendable {
     package var reuseSeconds: Int
     /// Bit n binds the key to the present value of the TPM's register n.
     package var pcrs: UInt32
+    /// Binds the key to any boot that this RSA key has signed. A SubjectPublicKeyInfo as DER, or empty.
+    package var pcrKey = Bytes()
     /// For `biometry-current`, what `Approver.enrolment` gave.
     package var enrolment: Bytes
 

@@ -38,6 +38,9 @@ public struct Key: Sendable {
     /// The TPM registers that it is bound to.
     public var pcrs: [Int] { Access.pcrNumbers.filter { record.access.pcrs >> $0 & 1 == 1 } }
 
+    /// The key that must have signed the present boot, as DER; empty if there is none.
+    package var pcrKey: Bytes { record.access.pcrKey }
+
     /// The `pkcs11:` URI of the private key.
     public var uri: String {
         let names = ["token": token.labelBytes, "object": record.label, "id": record.id, "type": Bytes("private".utf8)]

@@ -57,6 +57,9 @@ public final class TokenStore: @unchecked Sendable {
         throw EnclaveError(.notFound, "There is no token labelled \(label.quoted). Choose from \(labels).")
     }
 
+    /// Nil if the store is empty.
+    package func format() throws -> Int? { try store.read { database, _ in database.format } }
+
     /// The slot that the next token will take.
     package static func blankSlot(after tokens: [Token]) -> Int { (tokens.last?.slot ?? -1) + 1 }
 }

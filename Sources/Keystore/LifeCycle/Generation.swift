@@ -15,9 +15,14 @@ extension Login {
     public func generateKey(
         named name: String, algorithm: KeyAlgorithm = .p256, policy: Policy? = nil, reuseSeconds: Int = 0,
         pcrs: [Int] = []
-    )
-        throws -> Key
-    {
+    ) throws -> Key {
+        try generateKey(
+            named: name, algorithm: algorithm, policy: policy, reuseSeconds: reuseSeconds, pcrs: pcrs, pcrKey: [])
+    }
+
+    package func generateKey(
+        named name: String, algorithm: KeyAlgorithm, policy: Policy?, reuseSeconds: Int, pcrs: [Int], pcrKey: Bytes
+    ) throws -> Key {
         try token.checkIsFree(name)
         guard pcrs.allSatisfy(Access.pcrNumbers.contains) else {
             throw EnclaveError(.invalidInput, "A TPM's registers are numbered 0 to 23. Choose from those.")
@@ -26,6 +31,7 @@ extension Login {
         draft.label = Bytes(name.utf8)
         draft.flags = algorithm.standardUsage.union([.isPrivate, .modifiable, .destroyable])
         draft.access = Access(reuseSeconds: reuseSeconds, pcrs: pcrs.reduce(0) { $0 | 1 << UInt32($1) })
+        draft.access.pcrKey = pcrKey
         let pair = try generatePair(algorithm, key: draft, policy: policy)
         return try token.write { database in
             try token.checkIsFree(name, in: database)
@@ -74,7 +80,7 @@ extension Login {
             throw EnclaveError(
                 .invalidInput, "An unattended key needs no approval, so it has no reuse time. Give it a policy.")
         }
-        guard try access.pcrs == 0 || token.backend() == .tpm else {
+        guard try (access.pcrs == 0 && access.pcrKey.isEmpty) || token.backend() == .tpm else {
             throw EnclaveError(
                 .unsupported,
                 "Only a TPM can bind a key to the boot state, and this token is not on one. Leave the PCRs out.")

@@ -135,7 +135,8 @@ package struct ObjectRecord: Sendable {
         let names = [serial, kind.rawValue, keyType?.name ?? "", access.policy.rawValue].map { Bytes($0.utf8) }
         let numbers = [Int64(flags.rawValue), Int64(access.reuseSeconds), Int64(access.pcrs)].map(
             Bytes.init(bigEndian:))
-        return Fields.join(names + numbers + [uniqueID, access.enrolment, encodedMechanisms, value])
+        let ofFormat2 = access.pcrKey.isEmpty ? [] : [access.pcrKey]
+        return Fields.join(names + numbers + [uniqueID, access.enrolment, encodedMechanisms, value] + ofFormat2)
     }
 
     private mutating func unshared() -> Shared {

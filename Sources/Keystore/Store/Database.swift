@@ -45,6 +45,8 @@ final class Database {
     private static let library: EP_SQLITE? = DynamicLibrary.load(files: [fileName], names: ep_sqlite_names())
 
     let path: String
+    /// As of the present transaction.
+    var format = 1
     private let sqlite: EP_SQLITE
     private(set) var changes = Changes.objects([])
     private var handle: OpaquePointer?
@@ -113,7 +115,7 @@ final class Database {
                 ? "PRAGMA secure_delete = ON; PRAGMA fullfsync = ON; PRAGMA synchronous = EXTRA; "
                     + "PRAGMA foreign_keys = ON; BEGIN EXCLUSIVE" : "BEGIN")
         defer { if sqlite.sqlite3_get_autocommit(handle) == 0 { try? run("ROLLBACK") } }
-        try Schema.check(self)
+        format = try Schema.check(self)
         let result = try body()
         try run("COMMIT")
         return result

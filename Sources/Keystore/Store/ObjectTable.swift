@@ -18,6 +18,8 @@ extension Database {
         "unique_id, class, key_type, label, id, flags, policy, reuse, pcrs, enrolment, mechanisms, value, extras, sealed"
     private static let placeholders = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 
+    private var columnsToRead: String { "\(Self.columns), number" + (format >= 2 ? ", pcr_key" : ", x''") }
+
     /// In order of creation.
     func visitObjects(slot: Int, _ query: ObjectQuery, _ visit: (ObjectRecord) throws -> Void) throws {
         let terms: [(column: String, value: Value?)] = [
@@ -28,7 +30,7 @@ extension Database {
         // With no statistics the planner may choose the class, which half of all rows share.
         let index = given.first.map { "INDEXED BY objects_by_\($0.column)" } ?? "NOT INDEXED"
         let conditions = given.map { " AND \($0.column) = ?" }.joined()
-        let sql = "SELECT \(Self.columns), number FROM objects \(index) WHERE slot = ?\(conditions) ORDER BY number"
+        let sql = "SELECT \(columnsToRead) FROM objects \(index) WHERE slot = ?\(conditions) ORDER BY number"
         try run(sql, [.integer(slot)] + given.compactMap(\.value)) { row in try Self.decode(row).map(visit) }
     }
 
@@ -40,7 +42,7 @@ extension Database {
 
     /// Numbers start again in a restored database, so the unique id must match as well.
     func object(number: Int64, uniqueID: Bytes) throws -> ObjectRecord? {
-        let sql = "SELECT \(Self.columns), number FROM objects WHERE number = ? AND unique_id = ?"
+        let sql = "SELECT \(columnsToRead) FROM objects WHERE number = ? AND unique_id = ?"
         return try all(sql, [.integer(number), .blob(uniqueID)], decode: Self.decode).first
     }
 
@@ -57,6 +59,12 @@ extension Database {
             Self.encode(record) + [.integer(slot)])
         var stored = record
         stored.number = lastRowID
+        if !record.access.pcrKey.isEmpty {
+            try Schema.raise(self, to: 2)
+            try run(
+                "UPDATE objects SET pcr_key = ? WHERE number = ?",
+                [.blob(record.access.pcrKey), .integer(stored.number ?? 0)])
+        }
         return stored
     }
 
@@ -92,6 +100,7 @@ extension Database {
             policy: Policy(rawValue: row.text(6)) ?? .biometryCurrent, reuseSeconds: row.integer(7),
             pcrs: row.integer(8),
             enrolment: row.blob(9))
+        record.access.pcrKey = row.blob(15)
         record.mechanisms = (Fields.split(row.blob(10)) ?? []).map(number)
         var extras = (Fields.split(row.blob(12)) ?? [])[...]
         while let name = extras.popFirst(), let value = extras.popFirst() { record.extras[number(name)] = value }

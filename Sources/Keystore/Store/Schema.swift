@@ -2,13 +2,18 @@ import Primitives
 
 /// The format of tokens.db. docs/store.md describes it, and must change with it.
 enum Schema {
-    static let version = 1
+    /// Each step turns the format before it into its own. A new store has format 1, which every release reads.
+    private static let migrations = [
+        // Format 2 also stops a host of release 1.0 from writing under a secret that a rekey has replaced.
+        2: "ALTER TABLE objects ADD COLUMN pcr_key BLOB NOT NULL DEFAULT x''"
+    ]
+    static let newestFormat = migrations.count + 1
     /// "EP11".
     private static let applicationID = 0x4550_3131
 
     static let definition = """
         PRAGMA application_id = \(applicationID);
-        PRAGMA user_version = \(version);
+        PRAGMA user_version = 1;
         CREATE TABLE tokens (
             slot INTEGER PRIMARY KEY, serial TEXT NOT NULL UNIQUE, label BLOB NOT NULL, backend TEXT NOT NULL,
             tcti TEXT NOT NULL, root BLOB NOT NULL, device_check BLOB NOT NULL, policy TEXT NOT NULL,
@@ -32,20 +37,30 @@ enum Schema {
             BEGIN UPDATE tokens SET object_count = object_count - 1 WHERE slot = old.slot; END;
         """
 
-    /// Call it inside a transaction, when SQLite has rolled back any interrupted one.
-    static func check(_ database: Database) throws {
+    /// Call it inside the transaction that needs the format, so that a kill leaves both undone or both done.
+    static func raise(_ database: Database, to format: Int) throws {
+        while database.format < format, let step = migrations[database.format + 1] {
+            try database.execute("\(step); PRAGMA user_version = \(database.format + 1)")
+            database.format += 1
+            database.noteChangeOfEverything()
+        }
+    }
+
+    /// Returns the format. Call it inside a transaction, when SQLite has rolled back any interrupted one.
+    static func check(_ database: Database) throws -> Int {
         guard try database.integer("PRAGMA application_id") == applicationID,
             let found = try database.integer("PRAGMA user_version"), found > 0
         else { throw database.damaged("it is not a store of \(Product.name)") }
-        guard found <= version else {
+        guard found <= newestFormat else {
             throw EnclaveError(
                 .storeTooNew,
-                "\(database.path.quoted) has format \(found), and this release reads format \(version). It was left "
+                "\(database.path.quoted) has format \(found), and this release reads up to \(newestFormat). It was left "
                     + "untouched. Upgrade \(Product.name).")
         }
         // SQLite would read the missing end of a cut page as zeros.
         guard let pageSize = try database.integer("PRAGMA page_size"), let size = try Paths.status(database.path)?.size,
             size.isMultiple(of: pageSize)
         else { throw database.damaged("it is cut short") }
+        return found
     }
 }

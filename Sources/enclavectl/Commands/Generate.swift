@@ -5,12 +5,14 @@ extension Option {
     fileprivate static let reuse = Option("reuse", .text("SECONDS"), "For how long one approval serves, up to 300.")
     fileprivate static let pcrs = Option(
         "pcrs", .text("LIST"), "On a TPM, bind the key to these boot registers, such as 0,7.")
+    fileprivate static let pcrKey = Option(
+        "pcr-key", .file("PEM"), "On a TPM, bind the key to any boot that this RSA key has signed, as systemd does.")
 }
 
 extension Command {
     static let generate = Command(
         name: "generate", summary: "Make a key, and print its public half", operands: [.name],
-        options: [.algorithm, .policy, .reuse, .pcrs, .noPIN],
+        options: [.algorithm, .policy, .reuse, .pcrs, .pcrKey, .noPIN],
         details: """
             Prints the line for authorized_keys, or PEM for a key that ssh has no form for. On an empty store it \
             first makes a token, as init would. The policy, reuse time and registers can never be changed.
@@ -22,10 +24,13 @@ extension Command {
         let pcrs = try call[.pcrs]?.split(separator: ",", omittingEmptySubsequences: false).map {
             try number($0, in: Access.pcrNumbers, for: .pcrs)
         }
-        let key = try loginForNewKey(named: name, call).generateKey(
+        let pcrKey = call.has(.pcrKey) ? try call.file(.pcrKey).parse(bootSigningKey) : []
+        let login = try loginForNewKey(named: name, call)
+        if !pcrKey.isEmpty { try call.warnOfFormat2() }
+        let key = try login.generateKey(
             named: name, algorithm: call[.algorithm].flatMap(KeyAlgorithm.init) ?? .p256,
             policy: call[.policy].flatMap(Policy.init),
-            reuseSeconds: reuse, pcrs: pcrs ?? [])
+            reuseSeconds: reuse, pcrs: pcrs ?? [], pcrKey: pcrKey)
         if pcrs != nil {
             Terminal.note(
                 "Warning: a firmware or boot loader update changes these registers, and strands the key. Rotate it afterwards, and keep another way in."
@@ -43,6 +48,15 @@ extension Command {
             )
         }
         return number
+    }
+
+    private static func bootSigningKey(in file: Bytes) throws -> Bytes {
+        let keys = try PEM.blocks(in: SavedText(file)).filter { $0.label == "PUBLIC KEY" }
+        guard keys.count == 1 else {
+            throw EnclaveError(
+                .invalidInput, "It must hold one PUBLIC KEY in PEM, as /run/systemd/tpm2-pcr-public-key.pem does.")
+        }
+        return keys[0].der
     }
 
     private static func loginForNewKey(named name: String, _ call: Invocation) throws -> Login {

@@ -39,6 +39,8 @@ struct CommandTests {
             ("generate key --pin-file pin", 1, "already a key"), ("generate a --no-pin", 1, "has a PIN"),
             ("sign key pin", 1, "--pin-file"),
             ("generate a --pcrs 0 --pin-file pin", 1, "Only a TPM"),
+            ("generate a --pcr-key pin --pin-file pin", 1, "one PUBLIC KEY"),
+            ("generate a --pcr-key <(enclavectl public key --format pem) --pin-file pin", 1, "Only a TPM"),
             ("generate a --reuse 5 --pin-file pin", 1, "no reuse time"),
             ("sign absent pin", 1, "no key \"absent\""), ("sign key absent", 1, "No such file"),
             ("--token other list", 1, "Choose from \"test\""),
