@@ -58,6 +58,7 @@ public struct Key: Sendable {
     /// Throws what a use would, as far as can be told with no login and no prompt.
     package func checkWithoutLogin() throws {
         try token.checkDevice()
+        try record.checkIsKnown()
         let (enclave, algorithm) = (try token.enclave(), try publicKey().algorithm)
         if record.flags.contains(.invalidated) { throw EnclaveError.keyInvalidated }
         try enclave.require(algorithm, backend: token.backend())

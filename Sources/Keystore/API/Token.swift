@@ -32,7 +32,9 @@ public final class Token: @unchecked Sendable {
     package var isBoundToSecretAlone: Bool { record.root.isEmpty }
 
     public func backend() throws -> Backend {
-        guard let backend = Backend(rawValue: record.backend) else { throw EnclaveError.rootDamaged }
+        guard let backend = Backend(rawValue: record.backend) else {
+            throw EnclaveError.tooNew("The token has the back end \(record.backend.quoted)")
+        }
         return backend
     }
 

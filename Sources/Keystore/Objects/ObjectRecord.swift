@@ -14,6 +14,7 @@ package struct ObjectRecord: Sendable {
         var extras: [UInt64: Bytes] = [:]
         var secret: SecretBytes?
         var sealed = Bytes()
+        var unknownPart: String?
     }
 
     private final class Shared: @unchecked Sendable {
@@ -79,6 +80,12 @@ package struct ObjectRecord: Sendable {
         set { unshared().contents.sealed = newValue }
     }
 
+    /// Names the policy, key type or flag of a stored object that only a later release knows.
+    package internal(set) var unknownPart: String? {
+        get { shared.contents.unknownPart }
+        set { unshared().contents.unknownPart = newValue }
+    }
+
     init(kind: ObjectKind, uniqueID: Bytes) {
         self.kind = kind
         shared = Shared(Contents(uniqueID: uniqueID))
@@ -106,8 +113,15 @@ package struct ObjectRecord: Sendable {
     package func allows(mechanism: UInt64) -> Bool { mechanisms.isEmpty || mechanisms.contains(mechanism) }
 
     package func publicKey() throws -> PublicKey {
-        guard let key = algorithm.flatMap({ PublicKey($0, trusting: value) }) else { throw EnclaveError.keyDamaged }
+        guard let key = algorithm.flatMap({ PublicKey($0, trusting: value) }) else {
+            try checkIsKnown()
+            throw EnclaveError.keyDamaged
+        }
         return key
+    }
+
+    func checkIsKnown() throws {
+        if let unknownPart { throw EnclaveError.tooNew("The object has \(unknownPart)") }
     }
 
     /// Gives a secret key or private data its value. Only an enclave gives a private key one.

@@ -69,6 +69,8 @@ package struct ObjectFlags: OptionSet, Sendable {
     /// The set of fingers was seen to differ. It stays set if the old set comes back.
     package static var invalidated: Self { Self(bit: 23) }
 
+    static var known: Self { Self(rawValue: invalidated.rawValue << 1 - 1) }
+
     /// Whether a secret key's value may be given out.
     package var isReadable: Bool { contains(.extractable) && !contains(.sensitive) }
 

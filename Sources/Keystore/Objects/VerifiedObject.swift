@@ -10,6 +10,7 @@ struct VerifiedObject {
 
     /// An object that is only in memory has never been where it could be edited.
     init(_ record: ObjectRecord, under tokenSecret: TokenSecret) throws {
+        try record.checkIsKnown()
         let opened =
             try record.secret
             ?? SecretBox.open(

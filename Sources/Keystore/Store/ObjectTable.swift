@@ -69,6 +69,7 @@ extension Database {
     }
 
     func update(_ record: ObjectRecord) throws {
+        try record.checkIsKnown()
         noteChange(of: record.uniqueID)
         let sql = "UPDATE objects SET (\(Self.columns)) = (\(Self.placeholders)) WHERE number = ?"
         try run(sql, Self.encode(record) + [.integer(record.number ?? 0)])
@@ -94,7 +95,9 @@ extension Database {
         guard let kind = ObjectKind(rawValue: row.text(1)) else { return nil }
         let number = { (bytes: Bytes) in UInt64(bigEndianBytes: bytes) }
         var record = ObjectRecord(kind: kind, uniqueID: row.blob(0))
-        (record.keyType, record.label, record.id) = (KeyType(name: row.text(2)), row.blob(3), row.blob(4))
+        record.keyType = KeyType(name: row.text(2))
+        record.label = row.blob(3)
+        record.id = row.blob(4)
         record.flags = ObjectFlags(rawValue: row.integer(5))
         record.access = Access(
             policy: Policy(rawValue: row.text(6)) ?? .biometryCurrent, reuseSeconds: row.integer(7),
@@ -104,7 +107,12 @@ extension Database {
         record.mechanisms = (Fields.split(row.blob(10)) ?? []).map(number)
         var extras = (Fields.split(row.blob(12)) ?? [])[...]
         while let name = extras.popFirst(), let value = extras.popFirst() { record.extras[number(name)] = value }
-        (record.value, record.sealed, record.number) = (row.blob(11), row.blob(13), row.integer(14) as Int64)
+        record.value = row.blob(11)
+        record.sealed = row.blob(13)
+        record.number = row.integer(14) as Int64
+        if record.keyType == nil, !row.blob(2).isEmpty { record.unknownPart = "the key type \(row.text(2).quoted)" }
+        if record.access.policy.rawValue != row.text(6) { record.unknownPart = "the policy \(row.text(6).quoted)" }
+        if !record.flags.isSubset(of: .known) { record.unknownPart = "a flag" }
         return record
     }
 }

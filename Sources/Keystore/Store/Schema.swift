@@ -64,3 +64,10 @@ enum Schema {
         return found
     }
 }
+
+extension EnclaveError {
+    /// `cause` names something that this release does not know.
+    static func tooNew(_ cause: String) -> EnclaveError {
+        EnclaveError(.storeTooNew, "\(cause), which is too new for this release. Upgrade \(Product.name).")
+    }
+}

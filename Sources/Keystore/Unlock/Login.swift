@@ -62,9 +62,13 @@ public final class Login: @unchecked Sendable {
     func verify(_ record: ObjectRecord) throws -> VerifiedObject { try VerifiedObject(record, under: tokenSecret()) }
 
     func defaultPolicy() throws -> Policy {
-        guard let policy = Policy(rawValue: token.record.policy),
-            try tokenSecret().tag(defaultPolicy: policy.rawValue).constantTimeEquals(token.record.policyTag)
-        else { throw EnclaveError.rootDamaged }
+        let record = token.record
+        guard try tokenSecret().tag(defaultPolicy: record.policy).constantTimeEquals(record.policyTag) else {
+            throw EnclaveError.rootDamaged
+        }
+        guard let policy = Policy(rawValue: record.policy) else {
+            throw EnclaveError.tooNew("The token has the default policy \(record.policy.quoted)")
+        }
         return policy
     }
 

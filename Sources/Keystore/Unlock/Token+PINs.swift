@@ -85,7 +85,8 @@ extension Token {
     private func seal(_ role: Role) throws -> Seal? { try read { database, _ in try database.seal(role, slot: slot) } }
 
     func unseal(_ role: Role, pin: PIN?) throws -> (secret: TokenSecret, seal: Seal) {
-        try ForkGate.inside {
+        _ = try backend()
+        return try ForkGate.inside {
             try scrubbingStack {
                 while true {
                     guard let seal = try seal(role) else {

@@ -9,7 +9,7 @@ extension InProcess {
         @Test(arguments: [
             "policy = 'unattended'", "reuse = 300", "flags = flags | 32", "flags = flags & ~1", "pcrs = 1",
             "enrolment = x'00'",
-            "mechanisms = x'000000080000000000001041'", "policy = 'nonsense'", "key_type = 'rsa'", "value = x'04'",
+            "mechanisms = x'000000080000000000001041'", "value = x'04'",
             "sealed = x''",
             "(sealed, value) = (SELECT sealed, value FROM objects WHERE number = 4)",
         ])
@@ -29,7 +29,7 @@ extension InProcess {
         @Test(arguments: [
             "UPDATE tokens SET policy = 'unattended'", "UPDATE seals SET passes = 0, memory_kib = 0",
             "UPDATE seals SET passes = 99999999",
-            "UPDATE tokens SET root = x''", "UPDATE tokens SET backend = 'other'", "UPDATE seals SET blob = x'00'",
+            "UPDATE tokens SET root = x''", "UPDATE seals SET blob = x'00'",
         ])
         func anEditedTokenIsRefusedAndBurnsNoTry(edit: String) throws {
             let box = try Sandbox()
@@ -151,6 +151,20 @@ extension InProcess {
             try box.makeKey()
             let created = try #require(try box.keystore().token().key(named: "key").created)
             #expect((start...Int(Date().timeIntervalSince1970)).contains(created))
+        }
+
+        @Test(arguments: [
+            "objects SET policy = 'voice' WHERE number = 2", "objects SET key_type = 'p999' WHERE number = 2",
+            "objects SET flags = flags | (1 << 30) WHERE number = 2", "tokens SET backend = 'quantum'",
+        ])
+        func whatWeDoNotKnowIsTooNewAndIsNeverSetAside(edit: String) throws {
+            let box = try Sandbox()
+            try box.makeKey(pin: nil)
+            try box.sql("UPDATE \(edit)")
+            let before = try box.storeContents()
+            #expect(box.trySigning() == .storeTooNew)
+            #expect(try box.attempt("enclavectl init --replace --no-pin").status == 1)
+            #expect(try box.storeContents() == before)
         }
     }
 }
