@@ -15,6 +15,8 @@ package protocol Enclave: AnyObject, Sendable {
 
     /// What its user should know about the state of the device. Throws if it cannot be used.
     func examine() throws -> [Finding]
+    /// Asks the device. Nil if it has no limit of its own on wrong credentials.
+    func lockout() throws -> DeviceLockout?
 }
 
 /// A back end together with one token's root.

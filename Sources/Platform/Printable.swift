@@ -26,6 +26,12 @@ extension String {
     /// The text as it appears inside a message: printable, in quotes that it cannot close.
     package var quoted: String { "\"\(escaping("\\\"").printable)\"" }
 
+    /// One word for a POSIX shell.
+    package var shellWord: String {
+        let isPlain = !isEmpty && utf8.allSatisfy { $0.isAlphanumeric || "/._-+@:=,".utf8.contains($0) }
+        return isPlain ? self : "'" + printable.unicodeScalars.map { $0 == "'" ? #"'\''"# : String($0) }.joined() + "'"
+    }
+
     /// The text with a backslash before each of the given characters.
     package func escaping(_ special: String) -> String {
         var result = ""

@@ -76,7 +76,10 @@ final class Invocation {
     /// Nil where the token has none. Nobody is asked for a PIN that cannot help.
     func currentPIN(of token: Token) throws -> PIN? {
         guard try token.hasPIN() else { return nil }
-        if !has(.pinFile) { try token.checkDevice() }
+        if !has(.pinFile) {
+            try token.checkDevice()
+            try token.checkObstacles(to: .user)
+        }
         return try pin(from: .pinFile, prompt: "PIN for \(token.label.quoted)")
     }
 

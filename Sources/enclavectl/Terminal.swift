@@ -11,9 +11,12 @@ struct Terminal {
     }
 
     /// A line on standard error, which with --json is JSON too.
-    static func note(_ sentence: String, json: [String: JSON]? = nil) {
+    static func note(_ sentence: String, json: [String: JSON]? = nil) { try? tell(sentence, json: json) }
+
+    /// As `note`, for what must not be lost.
+    static func tell(_ sentence: String, json: [String: JSON]? = nil) throws {
         let text = Report.wantsJSON ? JSON.object(json ?? ["note": .string(sentence)]).text : sentence
-        try? File(descriptor: dup(STDERR_FILENO), path: "standard error").write(Bytes("\(text)\n".utf8))
+        try File(descriptor: dup(STDERR_FILENO), path: "standard error").write(Bytes("\(text)\n".utf8))
     }
 
     func readLine(prompt: String) throws -> SecretBytes {

@@ -70,18 +70,18 @@ extension Module {
         return Mechanism.all.filter { $0.isOffered(by: enclave) }
     }
 
-    private static func flags(_ status: Token.PINStatus) -> CK_FLAGS {
-        func warnings(_ failures: Int, low: CK_FLAGS, final: CK_FLAGS, locked: CK_FLAGS) -> CK_FLAGS {
-            (failures > 0 ? low : 0) | (failures == Limits.wrongPINs - 1 ? final : 0)
-                | (failures >= Limits.wrongPINs ? locked : 0)
-        }
-        return CKF_TOKEN_INITIALIZED | (status.needsLogin ? CKF_LOGIN_REQUIRED : 0)
-            | (status.isUserPINSet ? CKF_USER_PIN_INITIALIZED : 0)
-            | warnings(
-                status.userFailures, low: CKF_USER_PIN_COUNT_LOW, final: CKF_USER_PIN_FINAL_TRY,
-                locked: CKF_USER_PIN_LOCKED)
-            | warnings(
-                status.officerFailures, low: CKF_SO_PIN_COUNT_LOW, final: CKF_SO_PIN_FINAL_TRY,
-                locked: CKF_SO_PIN_LOCKED)
+    private static func flags(_ status: PINStatus) -> CK_FLAGS {
+        let conditions = [
+            CKF_TOKEN_INITIALIZED: true,
+            CKF_LOGIN_REQUIRED: status.user.hasPIN,
+            CKF_USER_PIN_INITIALIZED: status.user.isSet,
+            CKF_USER_PIN_COUNT_LOW: status.user.hasFailures,
+            CKF_USER_PIN_FINAL_TRY: status.user.triesLeft == 1,
+            CKF_USER_PIN_LOCKED: status.user.triesLeft == 0,
+            CKF_SO_PIN_COUNT_LOW: status.officer.hasFailures,
+            CKF_SO_PIN_FINAL_TRY: status.officer.triesLeft == 1,
+            CKF_SO_PIN_LOCKED: status.officer.triesLeft == 0,
+        ]
+        return conditions.filter(\.value).keys.reduce(0, |)
     }
 }

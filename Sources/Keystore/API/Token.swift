@@ -11,6 +11,7 @@ public final class Token: @unchecked Sendable {
     private var openEnclave: (any Enclave)?
     private var mark: ChangeMark?
     let lastPINStatus = LastKnown<PINStatus>()
+    let lastHadPIN = LastKnown<Bool>()
 
     init(_ record: TokenRecord, in keystore: TokenStore) {
         self.record = record

@@ -33,20 +33,23 @@ extension TokenStore {
 
     /// The tokens that can never work here again; nil if the database itself is damaged. A device that is only out of
     /// reach is an error.
-    package func deadTokens() throws -> [Token]? {
+    package func deadTokens(preferring label: String? = nil) throws -> [Token]? {
         do {
             try checkIntegrity()
             let all = try tokens()
             // Tokens that need a secret which is gone are dead. With none, the database alone is in the way.
             if all.isEmpty, try Paths.exists(folder.database), try folder.deviceSecret() == nil { return nil }
-            return try all.filter { token in
+            let dead = try all.filter { token in
                 do {
                     try token.checkDevice()
-                    return try !token.damagedSeals().canRecover
+                    return try Obstacles(on: token).areFinal
                 } catch  where error.reason == .foreignDevice || error.reason == .storeDamaged {
                     return true
                 }
             }
+            // The others may work on another machine that shares the store.
+            let named = dead.filter { $0.label == label }
+            return named.isEmpty ? dead : named
         } catch  where error.reason == .storeDamaged {
             return nil
         }
@@ -56,9 +59,12 @@ extension TokenStore {
     ///
     /// - Returns: That folder, or nil if nothing was dead.
     @discardableResult
-    public func setAsideDeadTokens() throws -> String? {
+    public func setAsideDeadTokens() throws -> String? { try setAsideDeadTokens(preferring: nil) }
+
+    /// If the label is that of a dead token, the other dead ones stay.
+    package func setAsideDeadTokens(preferring label: String?) throws -> String? {
         let examined = try fingerprint()
-        let dead = try deadTokens()
+        let dead = try deadTokens(preferring: label)
         guard dead?.isEmpty != true else { return nil }
         return try store.exclusively { writer in
             guard try fingerprint() == examined else {

@@ -1,12 +1,14 @@
 import Primitives
 
-/// The count of wrong PINs for one token: for each role, the salt of its seal and one byte.
+/// The count of wrong PINs for one token: for each role, the salt of its seal and one byte. A last byte says
+/// whether the device had counted any when it was last asked.
 ///
 /// The file never grows, so a full disk does not stop the count. A new PIN has a new salt, so the commit that stores
 /// it also clears the count.
 struct AttemptCounter {
     private static let entryLength = Seal.saltLength + 1
-    private static let length = 2 * entryLength
+    private static let deviceOffset = 2 * entryLength
+    private static let length = deviceOffset + 1
 
     private let file: File?
     let isWritable: Bool
@@ -46,6 +48,13 @@ struct AttemptCounter {
     func record(failures: Int, for seal: Seal) throws {
         try file?.write(seal.salt + [UInt8(clamping: failures)], at: Self.offset(seal.role))
         try file?.sync()
+    }
+
+    func deviceHasFailures() throws -> Bool { try file?.read(upTo: 1, at: Self.deviceOffset) == [1] }
+
+    func record(deviceHasFailures: Bool) throws {
+        guard isWritable, try self.deviceHasFailures() != deviceHasFailures else { return }
+        try file?.write([deviceHasFailures ? 1 : 0], at: Self.deviceOffset)
     }
 
     private static func offset(_ role: Role) -> Int { role == .user ? 0 : entryLength }

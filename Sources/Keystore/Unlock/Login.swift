@@ -38,9 +38,14 @@ public final class Login: @unchecked Sendable {
     }
 
     /// For the SO.
-    package func setUserPIN(_ pin: PIN) throws {
+    package func setUserPIN(_ pin: PIN) throws { try set(pin, for: .user) }
+
+    /// For the user. The old code ends.
+    package func setRecoveryCode(_ code: PIN) throws { try set(code, for: .officer) }
+
+    private func set(_ pin: PIN, for role: Role) throws {
         try pin.checkLength()
-        try token.reseal(tokenSecret(), role: .user, pin: pin)
+        try token.reseal(tokenSecret(), role: role, pin: pin)
     }
 
     /// Checks the PIN again, for one use of a key that asks for it each time.

@@ -3,6 +3,8 @@ import Enclaves
 /// A PIN, in memory that is zeroed when it is released.
 public struct PIN: Sendable {
     package let bytes: SecretBytes
+    /// True for a recovery code that we made, and not a person.
+    var isGenerated = false
 
     public init(_ text: String) throws {
         var text = text
@@ -25,10 +27,10 @@ public struct PIN: Sendable {
     }
 }
 
-package enum Role: String, Sendable {
+package enum Role: String, CaseIterable, Sendable {
     case user
-    /// The security officer, whose one power is to set the user's PIN.
+    /// The security officer, whose one power is to set the user's PIN. Their PIN is the recovery code.
     case officer = "so"
 
-    var pinName: String { self == .user ? "PIN" : "SO PIN" }
+    var pinName: String { self == .user ? "PIN" : "recovery code" }
 }

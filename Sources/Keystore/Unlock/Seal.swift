@@ -36,7 +36,7 @@ extension Seal {
         throws
     {
         self.init(
-            role: role, salt: try Random.bytes(Self.saltLength), memoryKiB: pin == nil ? 0 : 32 << 10,
+            role: role, salt: try Self.makeSalt(for: role, pin: pin), memoryKiB: pin == nil ? 0 : 32 << 10,
             passes: pin == nil ? 0 : 2,
             blob: [], tag: [])
         blob = try enclave.bound(to: token.root, owner: secret.ownerCredential()).seal(

@@ -1,13 +1,13 @@
 extension Option {
     static let noPIN = Option("no-pin", nil, "Make the token with no PIN, as ssh-agent and services prefer.")
     static let soPINFile = Option(
-        "so-pin-file", .file("FILE"), "Read the SO PIN, which is the recovery code, from this file.")
+        "so-pin-file", .file("FILE"), "Read the recovery code (the SO PIN) from this file.")
     fileprivate static let label = Option("label", .text("L"), "The token's label, up to 32 bytes. Default: enclave.")
     fileprivate static let backend = Option(
         "backend", .choice("B", ["auto"] + Backend.allCases.map(\.rawValue)), "What holds the keys.")
     fileprivate static let defaultPolicy = Option("policy", .policy, "The policy of keys whose maker names none.")
     fileprivate static let replace = Option(
-        "replace", nil, "First set aside a damaged store, or tokens from another device.")
+        "replace", nil, "First set aside a damaged store, and tokens that are locked for good or from another device.")
 }
 
 extension Value {
@@ -24,7 +24,7 @@ extension Command {
             """
     ) { call in
         let keystore = try call.keystore()
-        let dead = call.has(.replace) ? try keystore.deadTokens() : []
+        let dead = call.has(.replace) ? try keystore.deadTokens(preferring: call[.token]) : []
         let inherited = dead?.count == 1 ? dead?.first?.label : nil
         let label = call[.label] ?? call[.token] ?? inherited ?? NewToken.defaultLabel
         if call.has(.replace), dead?.isEmpty == true, try !keystore.tokens().isEmpty {
@@ -40,7 +40,7 @@ extension Command {
         }
         let plan = try NewToken(
             call, label: label, backend: call[.backend], policy: call[.defaultPolicy].flatMap(Policy.init))
-        let aside = call.has(.replace) ? try keystore.setAsideDeadTokens() : nil
+        let aside = call.has(.replace) ? try keystore.setAsideDeadTokens(preferring: call[.token]) : nil
         if let aside { Terminal.note("The old data is kept in \(aside.quoted).") }
         let token = try plan.make(in: keystore)
         let selection = try keystore.tokens().count > 1 ? " --token \(label.shellWord)" : ""
@@ -62,7 +62,7 @@ struct NewToken {
     let pin: PIN?
     let policy: Policy
     private let label: String
-    private let givenSOPIN: PIN?
+    private let code: NewRecoveryCode
 
     init(_ call: Invocation, label: String, backend: String? = nil, policy: Policy? = nil) throws {
         guard !label.isEmpty else { throw UsageError("A token's label cannot be empty.") }
@@ -71,8 +71,7 @@ struct NewToken {
         self.label = label
         self.backend = try call.keystore().settings.backend(named: backend)
         self.policy = policy ?? .unattended
-        givenSOPIN = call.has(.soPINFile) ? try call.file(.soPINFile).pin() : nil
-        try givenSOPIN?.checkLength()
+        code = try NewRecoveryCode(call)
         guard call.has(.noPIN) || call.has(.pinFile) || Terminal() != nil else {
             throw EnclaveError(
                 .noPrompt, "There is no terminal on which to choose the new token's PIN. Give --pin-file or --no-pin.")
@@ -81,15 +80,10 @@ struct NewToken {
     }
 
     func make(in keystore: TokenStore) throws -> Token {
-        let code = try (0..<4).map { _ in try Random.bytes(3).hex }.joined(separator: "-")
         let token = try keystore.createToken(
-            label: label, pin: pin, soPIN: givenSOPIN ?? PIN(code), backend: backend, defaultPolicy: policy)
+            label: label, pin: pin, soPIN: code.pin, backend: backend, defaultPolicy: policy)
         Terminal.note("Made the token \(label.quoted) on the \(backend.title), in \(keystore.home.quoted).")
-        if givenSOPIN == nil {
-            Terminal.note(
-                "Recovery code, shown only now; it resets a forgotten PIN: \(code)",
-                json: ["recovery_code": .string(code)])
-        }
+        try? code.show()
         return token
     }
 }

@@ -4,23 +4,41 @@ extension Option {
 
 extension Command {
     static let pin = Command(
-        name: "pin", summary: "Change the PIN, or reset it with the recovery code",
-        operands: [.oneOf(["change", "reset"])],
+        name: "pin", summary: "Change or reset the PIN, or issue a new recovery code",
+        operands: [.oneOf(["change", "reset", "recovery-code"])],
         options: [.newPINFile, .soPINFile],
         details: """
-            change needs the present PIN, and also gives one to a token that has none. reset needs the recovery code \
-            (the SO PIN), and unlocks a locked PIN; there --pin-file may hold the new one. Both keep every key.
+            change needs the present PIN, and also gives one to a token that has none. reset needs the recovery code, \
+            and unlocks a locked PIN; there --pin-file may hold the new one. recovery-code needs the PIN, and shows a \
+            new code or sets the one in --so-pin-file; the old one ends. All three keep every key.
             """
     ) { call in
         let token = try call.token()
-        if call.operands[0] == "change" {
-            guard !call.has(.soPINFile) else { throw UsageError("--so-pin-file belongs to `pin reset`.") }
+        var advice = "The token \(token.label.quoted) has its new PIN."
+        switch call.operands[0] {
+        case "change":
+            guard !call.has(.soPINFile) else { throw UsageError("`pin change` does not take --so-pin-file.") }
             try token.changePIN(from: call.currentPIN(of: token), to: call.newPIN(from: .newPINFile, for: token.label))
-        } else {
-            let code = try call.pin(from: .soPINFile, prompt: "recovery code (SO PIN) for \(token.label.quoted)")
-            let source: Option = call.has(.pinFile) && !call.has(.newPINFile) ? .pinFile : .newPINFile
-            try token.resetPIN(soPIN: code, to: call.newPIN(from: source, for: token.label))
+        case "reset":
+            try resetPIN(of: token, call)
+        default:
+            guard !call.has(.newPINFile) else { throw UsageError("`pin recovery-code` does not take --new-pin-file.") }
+            let code = try NewRecoveryCode(call)
+            let login = try call.login(to: token)
+            try code.show()
+            try login.setRecoveryCode(code.pin)
+            advice = "The token \(token.label.quoted) has its new recovery code. The old one no longer works."
         }
-        return Report(json: ["token": .string(token.label)], advice: "The token \(token.label.quoted) has its new PIN.")
+        return Report(json: ["token": .string(token.label)], advice: advice)
+    }
+
+    /// A file is checked before a try is spent, and the code is checked before a person chooses a PIN.
+    private static func resetPIN(of token: Token, _ call: Invocation) throws {
+        let source: Option = call.has(.pinFile) && !call.has(.newPINFile) ? .pinFile : .newPINFile
+        let fromFile = call.has(source) ? try call.newPIN(from: source, for: token.label) : nil
+        try token.checkObstacles(to: .officer)
+        let code = try call.pin(from: .soPINFile, prompt: "recovery code for \(token.label.quoted)")
+        let officer = try token.login(.officer, pin: code)
+        try officer.setUserPIN(fromFile ?? call.newPIN(from: source, for: token.label))
     }
 }

@@ -265,7 +265,7 @@ struct CommandTests {
             ).text
         }
         #expect(
-            try ["--token x ve", "generate k --policy bio", "pin r"].map(complete) == [
+            try ["--token x ve", "generate k --policy bio", "pin res"].map(complete) == [
                 "verify verify-handover", "biometry-any biometry-current", "reset",
             ])
         #expect(try box.shell("enclavectl --version").text == "enclavectl \(Product.versionText)")

@@ -46,7 +46,7 @@ extension InProcess {
             Mac.current.passwordFault = -77
             let error = #expect(throws: EnclaveError.self) { try box.login(pin: "wrong") }
             #expect(error?.description.contains("AKSError -77") == true)
-            #expect(try token.pinStatus().userFailures == 0)
+            #expect(try token.pinStatus().user.failures == 0)
         }
 
         @Test func aLockedScreenIsAPassingOutage() throws {

@@ -1,0 +1,18 @@
+/// The recovery code that a command is about to set: the one in --so-pin-file, or else a random one.
+struct NewRecoveryCode {
+    let pin: PIN
+    private let generated: RecoveryCode?
+
+    init(_ call: Invocation) throws {
+        generated = call.has(.soPINFile) ? nil : try RecoveryCode()
+        pin = try generated?.pin() ?? call.file(.soPINFile).pin()
+        try pin.checkLength()
+    }
+
+    /// Throws if the user cannot have seen it.
+    func show() throws {
+        guard let code = generated?.text else { return }
+        try Terminal.tell(
+            "Recovery code, shown only now; it resets a forgotten PIN: \(code)", json: ["recovery_code": .string(code)])
+    }
+}
