@@ -47,10 +47,40 @@ package final class Helper {
         return line.text
     }
 
+    /// As `readLine`, for a line that holds a PIN. It is read a byte at a time, so that no other copy is made.
+    package func readSecretLine(until deadline: Double) throws -> SecretBytes? {
+        let line = try SecretBytes(count: 0)
+        let next = try SecretBytes(count: 1)
+        while line.count < 4096 {
+            guard Host.uptime < deadline else { throw EnclaveError(.timedOut, "No answer came in time.") }
+            let hadEnded = exitStatus != nil
+            if receive(into: next) {
+                if next.withUnsafeBytes({ $0.first == 0x0A }) { break }
+                try next.withUnsafeBytes(line.append)
+            } else if hadEnded {
+                return line.count == 0 ? nil : line
+            }
+        }
+        return line
+    }
+
     /// Nil while the program runs. 127 if it could not start; above 128 if a signal ended it.
     package var exitStatus: Int32? {
         if status == nil, case let found = ep_exit_status(child, false), found != -1 { status = found }
         return status
+    }
+
+    private func receive(into byte: SecretBytes) -> Bool {
+        if let early = unread.first {
+            unread.removeFirst()
+            byte.withUnsafeMutableBytes { $0[0] = early }
+            return true
+        }
+        var request = pollfd(fd: socket.descriptor, events: Int16(POLLIN), revents: 0)
+        guard poll(&request, 1, status == nil ? 50 : 0) > 0 else { return false }
+        if byte.withUnsafeMutableBytes({ read(socket.descriptor, $0.baseAddress, 1) }) == 1 { return true }
+        Host.sleep(seconds: 0.002)
+        return false
     }
 
     /// Waits a moment for output, and says whether any came.
