@@ -56,7 +56,7 @@ struct StoreFiles {
     func finishWipe() throws {
         guard try home.contains(Name.wiped) else { return }
         try checkHoldsOnlyOurFiles(Name.wiped)
-        for name in [Name.journal, Name.database, "\(Name.database).new", Name.setAside] {
+        for name in [Name.journal, Name.database, "\(Name.database).new", Name.setAside, Name.uses, Name.olderUses] {
             try home.remove(name, beforeRemoving: overwriteSecret)
         }
         try home.file.sync()

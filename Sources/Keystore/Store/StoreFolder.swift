@@ -7,6 +7,9 @@ package struct StoreFolder: Sendable {
         package static let device = "device"
         package static let setAside = "set-aside"
         static let journal = "tokens.db-journal"
+        /// The record of use, and its older half.
+        static let uses = "uses.log"
+        static let olderUses = "uses.log.old"
         /// What `device` is renamed to by a wipe. While it exists, the store counts as empty.
         static let wiped = "wiped"
 

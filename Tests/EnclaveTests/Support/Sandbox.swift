@@ -107,10 +107,10 @@ final class Sandbox: @unchecked Sendable {
         chmod(path(name), 0o755)
     }
 
-    /// Every file of the store, to tell whether anything changed.
+    /// Every file of the store but the record of use, to tell whether anything changed.
     func storeContents() throws -> [String: Bytes] {
         let names = try FileManager.default.subpathsOfDirectory(atPath: home).filter {
-            try Paths.status("\(home)/\($0)")?.type == S_IFREG
+            try Paths.status("\(home)/\($0)")?.type == S_IFREG && $0 != "uses.log"
         }
         return Dictionary(uniqueKeysWithValues: try names.map { ($0, try read("\(home)/\($0)")) })
     }
