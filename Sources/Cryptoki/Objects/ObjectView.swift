@@ -1,17 +1,20 @@
 /// What a handle stands for.
 final class Object: Sendable {
     let live: LiveObject
+    /// Neither of these ever changes, unless someone edits the database.
+    let kind: ObjectKind
     let isPrivate: Bool
     /// The session whose end destroys it; nil for a token object.
     let owner: CK_SESSION_HANDLE?
     /// Key schedules, kept only for a key that is in memory anyway.
     let ciphers: Pool<AESGCM>?
 
-    init(_ live: LiveObject, isPrivate: Bool, owner: CK_SESSION_HANDLE? = nil, isAESKey: Bool = false) {
+    init(_ live: LiveObject, holding record: ObjectRecord, owner: CK_SESSION_HANDLE? = nil) {
         self.live = live
-        self.isPrivate = isPrivate
+        kind = record.kind
+        isPrivate = record.flags.contains(.isPrivate)
         self.owner = owner
-        ciphers = isAESKey && owner != nil ? Pool() : nil
+        ciphers = record.keyType == .aes && owner != nil ? Pool() : nil
     }
 }
 
@@ -27,8 +30,7 @@ struct ObjectView {
 
     /// The value of a secret key, a data object or a certificate.
     func secret() throws -> SecretBytes {
-        guard record.hasSecret else { return try SecretBytes(copying: record.value) }
-        return try slot.token.secret(of: record, login: record.isSealed ? slot.user() : nil)
+        try slot.token.secret(of: record, login: record.isSealed ? slot.user() : nil)
     }
 
     /// An attribute that is absent or may not be read matches nothing.

@@ -97,11 +97,7 @@ extension Session {
         let login = try drafts.contains { $0.record.needsLogin(stored: $0.isToken) } ? slot.user() : nil
         let made = try slot.token.add(drafts.map { ($0.record, $0.isToken) }, login: login)
         return zip(drafts, made).map { draft, live in
-            let (record, owner) = (draft.record, draft.isToken ? nil : handle)
-            return slot.register(
-                Object(
-                    live, isPrivate: record.flags.contains(.isPrivate), owner: owner, isAESKey: record.keyType == .aes),
-                as: record)
+            slot.register(Object(live, holding: draft.record, owner: draft.isToken ? nil : handle), as: draft.record)
         }
     }
 

@@ -1,7 +1,7 @@
 /// A match that has yet to be handed over. A stored object gets its handle only then.
 enum Match {
     case handle(CK_OBJECT_HANDLE)
-    case stored(LiveObject, isPrivate: Bool)
+    case stored(Object)
 }
 
 extension Session {
@@ -54,7 +54,7 @@ extension Session {
             guard let number = record.number, ObjectView(record: record, isToken: true, slot: slot).matches(template)
             else { return }
             let live = kept ?? LiveObject(number: number, uniqueID: record.uniqueID, in: token)
-            matches.append(.stored(live, isPrivate: record.flags.contains(.isPrivate)))
+            matches.append(.stored(Object(live, holding: record)))
         }
         do {
             try token.search(query) { record, keep in

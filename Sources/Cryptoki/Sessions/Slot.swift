@@ -128,6 +128,9 @@ final class Slot: @unchecked Sendable {
         }
         do {
             let record = try usage.flatMap(object.live.lastKnownPrivateKey) ?? object.live.record()
+            guard record.kind == object.kind, record.flags.contains(.isPrivate) == object.isPrivate else {
+                throw EnclaveError.keyDamaged
+            }
             return Resolved(object: object, view: ObjectView(record: record, isToken: object.owner == nil, slot: self))
         } catch  where error.reason == .keyRemoved {
             throw Failure(code, Failure(error).sentence)
@@ -165,8 +168,8 @@ final class Slot: @unchecked Sendable {
         switch match {
         case .handle(let handle):
             lock.reading { table[handle] == nil ? nil : handle }
-        case .stored(let live, let isPrivate):
-            lock.writing { isUser || !isPrivate ? table.add(Object(live, isPrivate: isPrivate)) : nil }
+        case .stored(let object):
+            lock.writing { isUser || !object.isPrivate ? table.add(object) : nil }
         }
     }
 
@@ -187,7 +190,9 @@ final class Slot: @unchecked Sendable {
                 record.extras[UInt64(CKA_PROFILE_ID)] = Bytes(native: id)
                 return (record: record, isStored: false)
             }
-            profileHandles = try token.add(records, login: nil).map { table.add(Object($0, isPrivate: false)) }
+            profileHandles = zip(try token.add(records, login: nil), records).map {
+                table.add(Object($0, holding: $1.record))
+            }
             return profileHandles
         }
     }

@@ -108,6 +108,11 @@ package struct ObjectRecord: Sendable {
 
     package var isSealed: Bool { !sealed.isEmpty }
 
+    /// Whether it has no value but the one under its seal.
+    var mustBeSealed: Bool {
+        number != nil && (kind == .secretKey || kind == .privateKey || (kind == .data && flags.contains(.isPrivate)))
+    }
+
     package var hasSecret: Bool { secret != nil || isSealed }
 
     package func allows(mechanism: UInt64) -> Bool { mechanisms.isEmpty || mechanisms.contains(mechanism) }

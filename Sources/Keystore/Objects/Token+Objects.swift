@@ -69,12 +69,12 @@ extension Token {
         login?.close(object)
     }
 
-    /// The value of a secret key or of private data. No caller gets a private key's.
+    /// The value of a secret key, a data object or a certificate. No caller gets a private key's.
     package func secret(of record: ObjectRecord, login: Login?) throws -> SecretBytes {
         guard record.kind != .privateKey else {
             throw EnclaveError(.notPermitted, "A private key never leaves its enclave.")
         }
-        return try record.secret ?? user(login).verify(record).secret
+        return try opened(record, login: login).secret ?? SecretBytes(copying: record.value)
     }
 
     func prepared(_ record: ObjectRecord, forStore: Bool, login: Login?) throws -> ObjectRecord {
@@ -96,7 +96,9 @@ extension Token {
 
     /// Opening verifies the record, so that sealing it again cannot approve an edit of the database.
     private func opened(_ record: ObjectRecord, login: Login?) throws -> ObjectRecord {
-        record.isSealed ? try user(login).verify(record).unsealed : record
+        if record.isSealed { return try user(login).verify(record).unsealed }
+        guard record.secret != nil || !record.mustBeSealed else { throw EnclaveError.keyDamaged }
+        return record
     }
 
     private func user(_ login: Login?) throws -> Login {
