@@ -65,6 +65,7 @@ extension Session {
         guard key.record.allows(mechanism: UInt64(mechanism.type)) else {
             throw Failure(CKR_MECHANISM_INVALID, "\(mechanism.name) is not among the key's CKA_ALLOWED_MECHANISMS.")
         }
+        if key.record.kind == .publicKey { try slot.checkPublicValue(of: key.record) }
         return key
     }
 }

@@ -25,7 +25,9 @@ struct ObjectView {
     let slot: Slot
 
     func read(_ type: CK_ATTRIBUTE_TYPE) throws -> any ByteSource {
-        try Attribute.require(type, in: Attribute.Classes(of: record)).read(from: self)
+        let value = try Attribute.require(type, in: Attribute.Classes(of: record)).read(from: self)
+        if [CKA_EC_POINT, CKA_PUBLIC_KEY_INFO, CKA_VALUE].contains(type) { try slot.checkPublicValue(of: record) }
+        return value
     }
 
     /// The value of a secret key, a data object or a certificate.

@@ -19,7 +19,8 @@ extension Session {
         guard original.record.flags.contains(.copyable) else {
             throw Failure(CKR_ACTION_PROHIBITED, "The object is not copyable.")
         }
-        let record = try slot.token.duplicate(original.record, login: slot.user(for: original.record))
+        let record = try slot.token.duplicate(
+            original.record, login: slot.user(toWrite: original.record, stored: original.view.isToken))
         var copy = Draft(record: record, isToken: original.view.isToken, slot: slot)
         try copy.apply(template, in: .copy)
         try checkMayMake(copy)
@@ -32,7 +33,8 @@ extension Session {
             throw Failure(CKR_ACTION_PROHIBITED, "The object is not destroyable.")
         }
         try reporting(.keyRemoved, as: CKR_OBJECT_HANDLE_INVALID) {
-            try slot.token.destroy(target.object.live, login: slot.user(for: target.record))
+            try slot.token.destroy(
+                target.object.live, login: slot.user(toWrite: target.record, stored: target.view.isToken))
         }
         slot.forget(handle)
     }
@@ -49,7 +51,9 @@ extension Session {
             throw Failure(CKR_ACTION_PROHIBITED, "The object is not modifiable.")
         }
         try reporting(.keyRemoved, as: CKR_OBJECT_HANDLE_INVALID) {
-            try slot.token.update(target.object.live, login: slot.user(for: target.record)) { record in
+            try slot.token.update(
+                target.object.live, login: slot.user(toWrite: target.record, stored: target.view.isToken)
+            ) { record in
                 var draft = Draft(record: record, isToken: target.view.isToken, slot: slot)
                 try draft.apply(template, in: .change)
                 record = draft.record
@@ -94,7 +98,7 @@ extension Session {
     /// Makes all of the objects or none, and gives a handle for each.
     func add(_ drafts: [Draft]) throws -> [CK_OBJECT_HANDLE] {
         try slot.checkRoom(forSessionObjects: drafts.count { !$0.isToken })
-        let login = try drafts.contains { $0.record.needsLogin(stored: $0.isToken) } ? slot.user() : nil
+        let login = try drafts.compactMap { try slot.user(toWrite: $0.record, stored: $0.isToken) }.first
         let made = try slot.token.add(drafts.map { ($0.record, $0.isToken) }, login: login)
         return zip(drafts, made).map { draft, live in
             slot.register(Object(live, holding: draft.record, owner: draft.isToken ? nil : handle), as: draft.record)

@@ -114,6 +114,16 @@ final class Slot: @unchecked Sendable {
         record.needsLogin(stored: record.number != nil) ? try user() : nil
     }
 
+    /// As `user(for:)`. A stored public key may be half of a pair, or be named like one.
+    func user(toWrite record: ObjectRecord, stored: Bool) throws -> Login? {
+        record.needsLogin(stored: stored) || (stored && record.kind == .publicKey) ? try user() : nil
+    }
+
+    /// Where the user has logged in, the keystore checks a stored public value against its seal.
+    func checkPublicValue(of record: ObjectRecord) throws {
+        if record.number != nil, record.algorithm != nil { try lock.reading { login }?.checkPublicValue(of: record) }
+    }
+
     func requireUser() throws -> Login {
         guard let login = try user() else { throw EnclaveError.loginRequired }
         return login

@@ -19,9 +19,15 @@ extension Token {
     package func add(_ drafts: [(record: ObjectRecord, isStored: Bool)], login: Login?) throws -> [LiveObject] {
         var records = try drafts.map { try prepared($0.record, forStore: $0.isStored, login: login) }
         if drafts.contains(where: \.isStored) {
+            let unstored = records
             try write { database in
                 for index in records.indices where drafts[index].isStored {
-                    records[index] = try database.insert(records[index], slot: slot)
+                    // The private key of a new pair comes after its half.
+                    let isHalf = unstored.contains { $0.kind == .privateKey && $0.value == unstored[index].value }
+                    let hasStoredKey = isHalf && drafts.allSatisfy(\.isStored)
+                    let record =
+                        hasStoredKey ? unstored[index] : try admitted(unstored[index], to: database, login: login)
+                    records[index] = try database.insert(record, slot: slot)
                 }
             }
         }
@@ -32,8 +38,10 @@ extension Token {
 
     /// A draft of a new object with the same contents.
     package func duplicate(_ record: ObjectRecord, login: Login?) throws -> ObjectRecord {
+        if record.kind == .publicKey { try login?.checkPublicValue(of: record) }
         var copy = try opened(record, login: login)
-        (copy.number, copy.uniqueID) = (nil, try Random.bytes(record.uniqueID.count))
+        copy.number = nil
+        copy.uniqueID = try Random.bytes(record.uniqueID.count)
         return copy
     }
 
@@ -48,7 +56,20 @@ extension Token {
             return try prepared(new, forStore: object.isStored, login: login)
         }
         guard object.isStored else { return try object.replace(with: changed) }
-        try write { try $0.update(changed(object.record(in: $0))) }
+        try write { database in
+            let old = try object.record(in: database)
+            // Or a new name would let an edited half pass for one that the user had chosen.
+            if old.kind == .publicKey, !old.isSealed, try relatives(in: database).isImpostor(old) {
+                throw EnclaveError.keyDamaged
+            }
+            var new = try changed(old)
+            if old.algorithm != nil, old.label != new.label || old.id != new.id {
+                if try isHalfOfAPair(old, in: database) { try user(login).checkIsOpen() }
+                try relatives(in: database).follow(old, to: new)
+                new = try admitted(new, to: database, login: login)
+            }
+            try database.update(new)
+        }
         object.discard()
     }
 
@@ -60,6 +81,7 @@ extension Token {
             try write { database in
                 let record = try object.record(in: database)
                 try check(record)
+                if login == nil, try isHalfOfAPair(record, in: database) { throw EnclaveError.loginRequired }
                 try database.delete(record)
             }
         } else {
@@ -92,6 +114,18 @@ extension Token {
         }
         if record.flags.contains(.isPrivate) { try user(login).checkIsOpen() }
         return forStore && record.secret != nil ? try record.sealed(under: user(login).tokenSecret()) : record
+    }
+
+    private func isHalfOfAPair(_ record: ObjectRecord, in database: Database) throws -> Bool {
+        try record.kind == .publicKey && !relatives(in: database).halves(.privateKey, of: record).isEmpty
+    }
+
+    /// A public key under another pair's name needs the login, and is sealed to show that it had it.
+    private func admitted(_ record: ObjectRecord, to database: Database, login: Login?) throws -> ObjectRecord {
+        guard record.kind == .publicKey, try relatives(in: database).claimsAnothersName(record) else { return record }
+        var vouched = record
+        vouched.secret = try SecretBytes(count: 0)
+        return try vouched.sealed(under: user(login).tokenSecret())
     }
 
     /// Opening verifies the record, so that sealing it again cannot approve an edit of the database.

@@ -5,6 +5,8 @@ package struct ObjectQuery {
     package var kind: ObjectKind?
     package var label: Bytes?
     package var id: Bytes?
+    /// No index has it, so only the narrowing by the others keeps it quick.
+    var value: Bytes?
 
     package init(kind: ObjectKind? = nil, label: Bytes? = nil, id: Bytes? = nil) {
         self.kind = kind
@@ -24,11 +26,11 @@ extension Database {
     func visitObjects(slot: Int, _ query: ObjectQuery, _ visit: (ObjectRecord) throws -> Void) throws {
         let terms: [(column: String, value: Value?)] = [
             ("id", query.id.map(Value.blob)), ("label", query.label.map(Value.blob)),
-            ("class", query.kind.map { .text($0.rawValue) }),
+            ("class", query.kind.map { .text($0.rawValue) }), ("value", query.value.map(Value.blob)),
         ]
         let given = terms.filter { $0.value != nil }
         // With no statistics the planner may choose the class, which half of all rows share.
-        let index = given.first.map { "INDEXED BY objects_by_\($0.column)" } ?? "NOT INDEXED"
+        let index = given.first { $0.column != "value" }.map { "INDEXED BY objects_by_\($0.column)" } ?? "NOT INDEXED"
         let conditions = given.map { " AND \($0.column) = ?" }.joined()
         let sql = "SELECT \(columnsToRead) FROM objects \(index) WHERE slot = ?\(conditions) ORDER BY number"
         try run(sql, [.integer(slot)] + given.compactMap(\.value)) { row in try Self.decode(row).map(visit) }
@@ -73,6 +75,14 @@ extension Database {
         noteChange(of: record.uniqueID)
         let sql = "UPDATE objects SET (\(Self.columns)) = (\(Self.placeholders)) WHERE number = ?"
         try run(sql, Self.encode(record) + [.integer(record.number ?? 0)])
+    }
+
+    /// No seal covers the label or the id, so this works on a damaged row too.
+    func updateNames(of record: ObjectRecord) throws {
+        noteChange(of: record.uniqueID)
+        try run(
+            "UPDATE objects SET label = ?, id = ? WHERE number = ?",
+            [.blob(record.label), .blob(record.id), .integer(record.number ?? 0)])
     }
 
     func delete(_ record: ObjectRecord) throws {

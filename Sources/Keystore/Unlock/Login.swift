@@ -20,6 +20,7 @@ public final class Login: @unchecked Sendable {
     private var lastUsed: Entry?
     /// The PIN of the login itself, which serves the Swift interface for one use of a key that asks for it each time.
     let ownConfirmation = PINConfirmation()
+    let checkedValues = CheckedValues()
 
     init(token: Token, role: Role, secret: TokenSecret) {
         self.token = token

@@ -21,7 +21,12 @@ extension Command {
             let keys = try token.keys()
             let check = call.has(.check) && !keys.isEmpty ? try checker(for: token, call) : nil
             for key in keys {
-                let health = check.map { check in Health { try check(key) } }
+                let health = check.map { check in
+                    Health {
+                        try check(key)
+                        try token.checkHalves(of: key)
+                    }
+                }
                 let policy = key.policy.rawValue + (key.reuseSeconds > 0 ? " (\(key.reuseSeconds) s)" : "")
                 let name = key.name.isEmpty ? key.uri : key.name.printable
                 let algorithm = (try? key.publicKey())?.algorithm.rawValue ?? "unknown"
@@ -45,7 +50,10 @@ extension Command {
                 "With no PIN for \(token.label.quoted), damage to a key or a changed boot state would go unseen. Give --pin-file."
             )
             return { try $0.checkWithoutLogin() }
-        } catch  where [.foreignDevice, .deviceUnavailable, .pinLocked, .storeDamaged].contains(error.reason) {
+        } catch
+            where [.foreignDevice, .deviceUnavailable, .pinLocked, .pinNotSet, .storeDamaged, .storeTooNew].contains(
+                error.reason)
+        {
             return { _ in throw error }
         }
     }

@@ -1,0 +1,75 @@
+import Enclaves
+
+/// A public key is read with no login, so no seal covers it. A login can check it against its private key's.
+extension Login {
+    /// Throws `.keyDamaged` if the stored key's public value is not the one that it seems to be.
+    package func checkPublicValue(of record: ObjectRecord) throws {
+        guard record.number != nil, role == .user else { return }
+        let claim = Fields.join([record.uniqueID, record.id, record.value])
+        guard !checkedValues.contains(claim) else { return }
+        if record.isSealed || record.kind == .privateKey {
+            _ = try verify(record)
+        } else if !record.id.isEmpty {
+            let keys = try privateKeys(withID: record.id)
+            guard keys.isEmpty || keys.contains(where: { $0.value == record.value && (try? verify($0)) != nil }) else {
+                throw token.mismatchedHalves
+            }
+        }
+        checkedValues.insert(claim)
+    }
+
+    /// A confined host has only what it read before it confined itself.
+    private func privateKeys(withID id: Bytes) throws -> [ObjectRecord] {
+        do {
+            return try token.read { database, _ in try token.relatives(in: database).privateKeys(withID: id) }
+        } catch  where error.reason == .storeOutOfReach {
+            return []
+        }
+    }
+}
+
+extension Token {
+    /// Throws if other clients would not find this key's public half by its id, or would find another key.
+    package func checkHalves(of key: Key) throws {
+        let agree = try read { database, _ in try relatives(in: database).faults(around: key.record).isEmpty }
+        guard agree else { throw mismatchedHalves }
+    }
+
+    var mismatchedHalves: EnclaveError {
+        EnclaveError(
+            .keyDamaged,
+            "The key and its public half do not match, so ssh and others see the wrong key. Run "
+                + "\(command("doctor --repair")), which keeps the key.")
+    }
+}
+
+extension Relatives {
+    /// The public keys that have the key's id and another value, and its own halves if none has its id. A key may
+    /// have no half at all: Java stores only a certificate.
+    func faults(around key: ObjectRecord) throws -> [ObjectRecord] {
+        let found = try database.objects(slot: slot, ObjectQuery(kind: .publicKey, id: key.id))
+        let impostors = try found.filter { try $0.value != key.value && isImpostor($0) }
+        if found.contains(where: { $0.value == key.value }) { return impostors }
+        let strays = try halves(.publicKey, of: key).filter { half in
+            try !privateKeys(withID: half.id).contains { $0.value == half.value }
+        }
+        return impostors + strays
+    }
+}
+
+/// Remembers what has been checked, up to a limit at which it starts again.
+final class CheckedValues: @unchecked Sendable {
+    private static let limit = 1024
+
+    private let lock = Lock()
+    private var claims: Set<Bytes> = []
+
+    func contains(_ claim: Bytes) -> Bool { lock.withLock { claims.contains(claim) } }
+
+    func insert(_ claim: Bytes) {
+        lock.withLock {
+            if claims.count >= Self.limit { claims = [] }
+            claims.insert(claim)
+        }
+    }
+}

@@ -1,0 +1,72 @@
+import Enclaves
+import Formats
+
+/// Finds the objects that belong together. They are tied by the public key, since clients change names one at a time.
+struct Relatives {
+    let database: Database
+    let slot: Int
+
+    /// The public halves and certificates of a private key.
+    func companions(of key: ObjectRecord) throws -> [ObjectRecord] {
+        let certificates = try namesakes(of: key).filter {
+            $0.kind == .certificate && (try? Certificate(der: $0.value)?.publicKey())?.rawRepresentation == key.value
+        }
+        return try halves(.publicKey, of: key) + certificates
+    }
+
+    /// The stored keys of one kind that have the same public key.
+    func halves(_ kind: ObjectKind, of record: ObjectRecord) throws -> [ObjectRecord] {
+        let named = try namesakes(of: record).filter { $0.kind == kind && $0.value == record.value }
+        guard named.isEmpty else { return named }
+        var query = ObjectQuery(kind: kind)
+        query.value = record.value
+        return try database.objects(slot: slot, query)
+    }
+
+    /// Whether a client that looks for a private key's half by id would find this public key, and wrongly.
+    func isImpostor(_ half: ObjectRecord) throws -> Bool {
+        guard !half.id.isEmpty else { return false }
+        let keys = try privateKeys(withID: half.id)
+        return !keys.isEmpty && !keys.contains { $0.value == half.value }
+    }
+
+    func privateKeys(withID id: Bytes) throws -> [ObjectRecord] {
+        try database.objects(slot: slot, ObjectQuery(kind: .privateKey, id: id))
+    }
+
+    /// Whether a public key has the id or label of another pair's private key.
+    func claimsAnothersName(_ half: ObjectRecord) throws -> Bool {
+        let keys = try namesakes(of: half).filter { $0.kind == .privateKey }
+        return try isImpostor(half) || (!keys.isEmpty && !keys.contains { $0.value == half.value })
+    }
+
+    /// Gives the rest of a pair, and its certificates, the label or id that one half has just been given.
+    func follow(_ old: ObjectRecord, to new: ObjectRecord) throws {
+        guard old.label != new.label || old.id != new.id else { return }
+        let keys = try halves(.privateKey, of: old)
+        let publicKeys = try halves(.publicKey, of: old)
+        // A copy is named afresh so that it differs from its original.
+        guard let key = keys.first, (old.kind == .privateKey ? keys : publicKeys).count == 1 else { return }
+        for var other in try keys + companions(of: key)
+        where other.number != old.number && other.flags.contains(.modifiable) {
+            if other.label == old.label { other.label = new.label }
+            if other.id == old.id { other.id = new.id }
+            try database.updateNames(of: other)
+        }
+    }
+
+    /// The objects with the same label or id, in order of creation.
+    private func namesakes(of record: ObjectRecord) throws -> [ObjectRecord] {
+        let byID = record.id.isEmpty ? [] : try database.objects(slot: slot, ObjectQuery(id: record.id))
+        let byLabel = record.label.isEmpty ? [] : try database.objects(slot: slot, ObjectQuery(label: record.label))
+        return byLabel.filter { record.id.isEmpty || $0.id != record.id } + byID
+    }
+}
+
+extension Token {
+    func relatives(in database: Database) -> Relatives { Relatives(database: database, slot: slot) }
+
+    func companions(of key: ObjectRecord, in database: Database) throws -> [ObjectRecord] {
+        try relatives(in: database).companions(of: key)
+    }
+}

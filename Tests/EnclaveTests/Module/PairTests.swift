@@ -1,0 +1,53 @@
+import Cryptoki
+import Testing
+
+extension InProcess {
+    struct PairTests {
+        private func importHalf(_ client: Client, _ names: Attributes) throws -> CK_OBJECT_HANDLE {
+            let point = try SoftwareKeyPair(generating: .p256).publicKey.rawRepresentation
+            return try client.create(
+                [
+                    CKA_CLASS: CKO_PUBLIC_KEY, CKA_KEY_TYPE: CKK_EC, CKA_TOKEN: true, CKA_EC_PARAMS: p256Parameters,
+                    CKA_EC_POINT: point,
+                ], names)
+        }
+
+        @Test func aPublicHalfIsReplacedOnlyWithTheLogin() throws {
+            let box = try Sandbox()
+            let id = try box.makeKey().id
+            let client = try Client(box, logIn: false)
+            let half = try #require(client.find([CKA_CLASS: CKO_PUBLIC_KEY]).first)
+            #expect(client.p11.C_DestroyObject(client.session, half) == CKR_USER_NOT_LOGGED_IN)
+            #expect(client.set(half, [CKA_ID: "other"]) == CKR_USER_NOT_LOGGED_IN)
+            #expect(code { try importHalf(client, [CKA_ID: id]) } == CKR_USER_NOT_LOGGED_IN)
+            #expect(code { try importHalf(client, [CKA_LABEL: "key"]) } == CKR_USER_NOT_LOGGED_IN)
+            let peer = try importHalf(client, [CKA_LABEL: "peer"])
+            #expect(client.set(peer, [CKA_ID: id]) == CKR_USER_NOT_LOGGED_IN)
+            #expect(client.p11.C_DestroyObject(client.session, peer) == CKR_OK)
+            try client.login()
+            #expect(try client.point(importHalf(client, [CKA_ID: id])).count == 65)
+            #expect(try box.shell("enclavectl list --check --pin-file pin").text.contains("do not match"))
+            #expect(client.p11.C_DestroyObject(client.session, half) == CKR_OK)
+        }
+
+        @Test(arguments: [false, true]) func theHalvesKeepOneName(isPrivateHalfChanged: Bool) throws {
+            let client = try Client()
+            let pair = try client.generatePair([CKA_LABEL: "old"])
+            let changed = isPrivateHalfChanged ? pair.key : pair.publicKey
+            try ok(client.set(changed, [CKA_ID: "new id"]))
+            try ok(client.set(changed, [CKA_LABEL: "new"]))
+            #expect(try client.find([CKA_ID: "new id", CKA_LABEL: "new"]) == [pair.publicKey, pair.key])
+            try client.box.shell("enclavectl delete new --yes --pin-file pin")
+            #expect(try client.find() == [])
+        }
+
+        @Test func aHalfIsFoundByItsValueWhateverItsNames() throws {
+            let box = try Sandbox()
+            try box.makeKey(pin: nil)
+            try box.sql("UPDATE objects SET label = x'01', id = x'01' WHERE class = 'public'")
+            #expect(try box.shell("enclavectl list --check").text.contains("do not match"))
+            try box.shell("enclavectl delete key --yes")
+            #expect(try box.sql("SELECT count(*) FROM objects") == "0")
+        }
+    }
+}
