@@ -59,11 +59,17 @@ extension Session {
         }
     }
 
+    private static var shortestBlock: Int { 64 }
+
     package func digestKey(_ handle: CK_OBJECT_HANDLE) throws {
         try step(.digest, .part) { operation in
             let key = try slot.resolve(handle, else: CKR_KEY_HANDLE_INVALID)
             guard key.record.kind == .secretKey else {
                 throw Failure(CKR_KEY_INDIGESTIBLE, "Only a secret key can be digested.")
+            }
+            // HMAC replaces a key that is longer than the hash's block by its digest, which then serves as well.
+            guard key.record.flags.isReadable || key.record.secretLength <= Self.shortestBlock else {
+                throw Failure(CKR_KEY_INDIGESTIBLE, "The digest of this key would be as good as the key itself.")
             }
             return try key.secret().withUnsafeBytes { try Self.run(operation, $0, isLast: false, into: nil) }
         }

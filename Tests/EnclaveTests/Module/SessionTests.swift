@@ -103,6 +103,15 @@ extension InProcess {
             }
             #expect(outputs[0] == outputs[1])
         }
+
+        @Test(arguments: [(64, true, CKR_OK), (65, true, CKR_KEY_INDIGESTIBLE), (65, false, CKR_OK)])
+        func noDigestStandsInForASensitiveKey(length: Int, isSensitive: Bool, expected: CK_RV) throws {
+            let client = try Client()
+            let key = try client.importKey(
+                Random.bytes(length), type: CKK_GENERIC_SECRET, [CKA_EXTRACTABLE: true, CKA_SENSITIVE: isSensitive])
+            try ok(client.p11.C_DigestInit(client.session, client.method(CKM_SHA256)))
+            #expect(client.p11.C_DigestKey(client.session, key) == expected)
+        }
     }
 }
 
