@@ -33,7 +33,7 @@ package final class Session: @unchecked Sendable {
         switch type {
         case CKU_USER: try slot.logIn(.user, pin: pin.pinIfGiven())
         case CKU_SO: try slot.logIn(.officer, pin: pin.pinIfGiven())
-        case CKU_CONTEXT_SPECIFIC: try pinGate.open { try slot.requireUser().confirm(pin.pin()) }
+        case CKU_CONTEXT_SPECIFIC: try pinGate.open(pin: pin, in: slot)
         default: throw Failure(CKR_USER_TYPE_INVALID, "There is no user type \(type).")
         }
     }
@@ -60,17 +60,23 @@ package final class Session: @unchecked Sendable {
 /// Carries a context-specific login to the one operation that it is for.
 final class PINGate {
     private var isWanted = false
-    private var confirmation: PINConfirmation?
+    /// It ends with the login under which it was given.
+    private var given: (confirmation: PINConfirmation, login: Login)?
 
-    func reset(isWanted: Bool) { (self.isWanted, confirmation) = (isWanted, nil) }
+    func reset(isWanted: Bool) {
+        self.isWanted = isWanted
+        given = nil
+    }
 
-    func open(_ confirm: () throws -> PINConfirmation) throws {
+    func open(pin: Input, in slot: Slot) throws {
         guard isWanted else { throw Failure(CKR_OPERATION_NOT_INITIALIZED, "No operation is waiting for the PIN.") }
-        confirmation = try confirm()
+        let login = try slot.requireUser()
+        given = (try login.confirm(pin.pin()), login)
     }
 
     func take() -> PINConfirmation? {
         isWanted = false
-        return confirmation.take()
+        guard let given = given.take(), (try? given.login.checkIsOpen()) != nil else { return nil }
+        return given.confirmation
     }
 }

@@ -112,6 +112,21 @@ extension InProcess {
             try ok(client.p11.C_DigestInit(client.session, client.method(CKM_SHA256)))
             #expect(client.p11.C_DigestKey(client.session, key) == expected)
         }
+
+        @Test func aContextLoginEndsWithTheLogout() throws {
+            let client = try Client()
+            let pair = try client.generatePair([CKA_ALWAYS_AUTHENTICATE: true, CKA_DERIVE: true])
+            let derive = {
+                code { try client.derive(client.ecdh(client.point(pair.publicKey)), from: client.privateKey()) }
+            }
+            #expect(derive() == CKR_USER_NOT_LOGGED_IN)
+            try client.login(as: CKU_CONTEXT_SPECIFIC)
+            try ok(client.p11.C_Logout(client.session))
+            try client.login()
+            #expect(derive() == CKR_USER_NOT_LOGGED_IN)
+            try client.login(as: CKU_CONTEXT_SPECIFIC)
+            #expect(derive() == CKR_OK)
+        }
     }
 }
 
