@@ -6,8 +6,11 @@ public struct Handover: Sendable {
     public let successor: PublicKey
     /// Seconds since 1970, by the clock of the device.
     public let issuedAt: Int
+    /// Whom it is meant for; nil if it is for anyone.
+    public let audience: String?
 
-    package init(successor: PublicKey, issuedAt: Int) {
+    package init(successor: PublicKey, issuedAt: Int, audience: String? = nil) {
+        self.audience = audience
         self.successor = successor
         self.issuedAt = issuedAt
     }
@@ -31,14 +34,32 @@ public struct Handover: Sendable {
         guard let claims = JSON(parsing: parts[1]), case .number(let time) = claims["iat"],
             let key = try claims["jwk"].flatMap(PublicKey.init(jwk:))
         else { throw EnclaveError(.invalidInput, "The hand-over names no new key or no time. Do not accept it.") }
-        self.init(successor: key, issuedAt: time)
+        // Someone can choose a key under which another's ECDSA signature holds. Release 1.0 named no issuer.
+        guard try claims["iss"] == nil || claims["iss"]?.string == oldKey.thumbprintURI() else {
+            throw EnclaveError(.notAuthentic, "The hand-over is from another key. Do not accept it.")
+        }
+        self.init(successor: key, issuedAt: time, audience: claims["aud"]?.string)
+    }
+
+    /// Also throws unless the hand-over names this audience.
+    public init(verifying file: [UInt8], oldKey: PublicKey, audience: String) throws {
+        try self.init(verifying: file, oldKey: oldKey)
+        guard self.audience?.utf8.elementsEqual(audience.utf8) == true else {
+            throw EnclaveError(
+                .notAuthentic,
+                "The hand-over is for \(self.audience?.quoted ?? "no named audience"), not \(audience.quoted). Do not "
+                    + "accept it.")
+        }
     }
 
     /// `sign` is the old key's: r‖s over SHA-256, or plain ML-DSA.
-    package func signed(by sign: (Bytes) throws -> Bytes) throws -> String {
+    package func signed(as oldKey: PublicKey, by sign: (Bytes) throws -> Bytes) throws -> String {
         let header = JSON.object(["alg": .string(successor.algorithm.joseName), "typ": .string(Self.type)])
-        let claims = JSON.object(["iat": .number(issuedAt), "jwk": successor.jwk])
-        let input = [header, claims].map { Base64.encodeForURL(Bytes($0.text.utf8)) }.joined(separator: ".")
+        var claims: [String: JSON] = [
+            "iat": .number(issuedAt), "iss": .string(try oldKey.thumbprintURI()), "jwk": successor.jwk,
+        ]
+        claims["aud"] = audience.map(JSON.string)
+        let input = [header, .object(claims)].map { Base64.encodeForURL(Bytes($0.text.utf8)) }.joined(separator: ".")
         return "\(input).\(Base64.encodeForURL(try sign(Bytes(input.utf8))))"
     }
 }
@@ -58,6 +79,12 @@ extension PublicKey {
         return .object([
             "kty": .string("EC"), "crv": .string("P-256"), "x": encode(raw[1..<33]), "y": encode(raw[33...]),
         ])
+    }
+
+    /// RFC 9278. The members of `jwk` are the required ones, and JSON writes them in order with no blanks.
+    fileprivate func thumbprintURI() throws -> String {
+        let digest = try Hash.sha256.digest(of: Bytes(jwk.text.utf8))
+        return "urn:ietf:params:oauth:jwk-thumbprint:sha-256:\(Base64.encodeForURL(digest))"
     }
 
     fileprivate init?(jwk: JSON) throws {

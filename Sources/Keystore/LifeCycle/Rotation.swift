@@ -13,7 +13,10 @@ public struct Rotation: Sendable {
 
 extension Login {
     /// Makes a successor with the same algorithm and restrictions, which takes the key's name in one transaction.
-    public func rotate(_ key: Key) throws -> Rotation {
+    public func rotate(_ key: Key) throws -> Rotation { try rotate(key, audience: nil) }
+
+    /// As `rotate(_:)`, with a hand-over that names whom it is meant for.
+    public func rotate(_ key: Key, audience: String?) throws -> Rotation {
         let object = try token.own(key)
         let old = try object.record()
         guard !old.label.isEmpty else {
@@ -29,7 +32,7 @@ extension Login {
         )
         draft.flags = old.flags.subtracting(.invalidated)
         let pair = try generatePair(old.publicKey().algorithm, key: draft, policy: old.access.policy)
-        let handover = try signHandover(to: pair.key.publicKey(), by: key)
+        let handover = try signHandover(to: pair.key.publicKey(), by: key, audience: audience)
         return try token.write { database in
             var retired = try object.record(in: database)
             guard retired.label == key.record.label else {
@@ -48,11 +51,12 @@ extension Login {
         }
     }
 
-    private func signHandover(to successor: PublicKey, by key: Key) throws -> String? {
+    private func signHandover(to successor: PublicKey, by key: Key, audience: String?) throws -> String? {
         guard key.record.flags.contains(.sign), key.record.mechanisms.isEmpty, successor.algorithm.family != .mlKEM
         else { return nil }
         do {
-            return try Handover(successor: successor, issuedAt: Host.unixTime).signed { try sign($0, with: key) }
+            let handover = Handover(successor: successor, issuedAt: Host.unixTime, audience: audience)
+            return try handover.signed(as: key.publicKey()) { try sign($0, with: key) }
         } catch  where [.keyInvalidated, .bootStateChanged, .keyDamaged].contains(error.reason) {
             return nil
         }

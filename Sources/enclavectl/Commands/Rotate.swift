@@ -1,6 +1,11 @@
+extension Option {
+    fileprivate static let audience = Option("audience", .text("TEXT"), "Name whom the hand-over is meant for.")
+}
+
 extension Command {
     static let rotate = Command(
         name: "rotate", summary: "Replace a key by a successor, and print a hand-over", operands: [.name],
+        options: [.audience],
         details: """
             The successor has the same algorithm and policy, and takes the name. The old key stays, as \
             NAME.retired-DATE, with its certificate, until you delete it. The hand-over is a JWS by the old key that holds the new public \
@@ -8,7 +13,7 @@ extension Command {
             """
     ) { call in
         let key = try call.key()
-        let rotation = try call.login(to: key.token).rotate(key)
+        let rotation = try call.login(to: key.token).rotate(key, audience: call[.audience])
         let kept =
             "The old key is now \(rotation.retired.name.quoted). It keeps its certificate, and only it opens what was sealed to it. Delete it once nothing needs it."
         let next =

@@ -1,25 +1,31 @@
 extension Option {
     fileprivate static let oldKey = Option(
         "key", .file("OLD_KEYFILE"), "The old public key, in any form that verify takes.")
+    fileprivate static let audience = Option("audience", .text("TEXT"), "Refuse a hand-over that is not for this.")
 }
 
 extension Command {
     static let verifyHandover = Command(
         name: "verify-handover", summary: "Check a hand-over, and print the new public key", operands: [.file],
-        requiredOptions: [.oldKey],
+        options: [.audience], requiredOptions: [.oldKey],
         details:
             "Needs no token. It prints the key as generate does. Whether the hand-over is recent enough is for you to judge."
     ) { call in
         let (input, oldKey) = (try call.file(at: 0), try call.file(.oldKey).publicKey())
-        let handover = try input.parse { try Handover(verifying: $0, oldKey: oldKey) }
+        let handover = try input.parse { file in
+            try call[.audience].map { try Handover(verifying: file, oldKey: oldKey, audience: $0) }
+                ?? Handover(verifying: file, oldKey: oldKey)
+        }
         let (ssh, pem) = (handover.successor.sshLine(comment: ""), try handover.successor.pemRepresentation())
         let time = Host.format(unixTime: handover.issuedAt, as: "%Y-%m-%d %H:%M:%S UTC") ?? "an impossible time"
         return Report(
             ssh.map { "\($0)\n" } ?? pem,
             json: [
                 "valid": .bool(true), "issued_at": .number(handover.issuedAt), "ssh": ssh.map(JSON.string) ?? .null,
-                "pem": .string(pem),
+                "pem": .string(pem), "audience": handover.audience.map(JSON.string) ?? .null,
             ],
-            advice: "The hand-over is valid, and was made at \(time).")
+            advice:
+                "The hand-over is valid, and was made at \(time)\(handover.audience.map { " for \($0.quoted)" } ?? "")."
+        )
     }
 }
