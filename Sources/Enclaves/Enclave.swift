@@ -10,6 +10,8 @@ package protocol Enclave: AnyObject, Sendable {
 
     /// What a new token must remember of this device.
     func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes
+    /// A root for another owner, under which the same keys open. Nil if the root does not depend on the owner.
+    func renewRoot(_ root: Bytes, deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes?
     /// Touches no device. Without the owner's credential, the result can make nothing.
     func bound(to root: Bytes, owner: SecretBytes?) -> any BoundEnclave
 
@@ -17,6 +19,10 @@ package protocol Enclave: AnyObject, Sendable {
     func examine() throws -> [Finding]
     /// Asks the device. Nil if it has no limit of its own on wrong credentials.
     func lockout() throws -> DeviceLockout?
+}
+
+extension Enclave {
+    package func renewRoot(_ root: Bytes, deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes? { nil }
 }
 
 /// A back end together with one token's root.

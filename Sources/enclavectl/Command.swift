@@ -10,7 +10,7 @@ struct Command: Sendable {
 
     static let all: [Command] = [
         .initialize, .generate, .list, .publicKey, .uri, .delete, .sign, .verify, .csr, .certificate, .seal, .open,
-        .rotate, .verifyHandover, .attest, .pin, .wipe, .doctor, .config, .manual,
+        .rotate, .verifyHandover, .attest, .pin, .rekey, .wipe, .doctor, .config, .manual,
     ]
 
     var ownOptions: [Option] { requiredOptions + options }

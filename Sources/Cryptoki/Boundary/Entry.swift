@@ -20,6 +20,9 @@ package enum Entry {
             } catch  where error.reason == .tokenRemoved {
                 session.slot.endLogin()
                 throw error
+            } catch  where error.reason == .loginRequired {
+                session.slot.dropEndedLogin()
+                throw error
             }
         }
     }

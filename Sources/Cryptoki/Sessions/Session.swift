@@ -76,7 +76,7 @@ final class PINGate {
 
     func take() -> PINConfirmation? {
         isWanted = false
-        guard let given = given.take(), (try? given.login.checkIsOpen()) != nil else { return nil }
+        guard let given = given.take(), given.login.isOpen else { return nil }
         return given.confirmation
     }
 }

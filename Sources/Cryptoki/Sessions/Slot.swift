@@ -66,6 +66,7 @@ final class Slot: @unchecked Sendable {
 
     func logIn(_ role: Role, pin: PIN?) throws {
         guard !isBlank else { throw Failure(CKR_USER_PIN_NOT_INITIALIZED, "The token is blank. Call C_InitToken.") }
+        dropEndedLogin()
         try lock.reading {
             try checkMayLogIn(role)
             guard pin != nil || (role == .user && !needsLogin) else {
@@ -87,6 +88,9 @@ final class Slot: @unchecked Sendable {
         guard role != nil else { throw Failure(CKR_USER_NOT_LOGGED_IN, "Nobody is logged in.") }
         endLogin()
     }
+
+    /// A rekey in another process ends the keystore's login, and ours must follow, so that the PIN can be given again.
+    func dropEndedLogin() { if lock.reading({ login })?.isOpen == false { endLogin() } }
 
     func endLogin() { end { (takeLogin(), table.removePrivateObjects()) } }
 

@@ -3,7 +3,9 @@ import Enclaves
 
 /// A set of keys under one PIN, on one device.
 public final class Token: @unchecked Sendable {
-    let record: TokenRecord
+    /// For the parts that never change, which need no lock.
+    private let original: TokenRecord
+    private var latest: TokenRecord
     let store: Store
     private let settings: Settings
     private let callersApprover: any Approver
@@ -14,27 +16,31 @@ public final class Token: @unchecked Sendable {
     let lastHadPIN = LastKnown<Bool>()
 
     init(_ record: TokenRecord, in keystore: TokenStore) {
-        self.record = record
+        original = record
+        latest = record
         store = keystore.store
         settings = keystore.settings
         callersApprover = keystore.approver
     }
 
-    public var label: String { record.label.text }
+    /// As it was in the last transaction.
+    var record: TokenRecord { lock.withLock { latest } }
+
+    public var label: String { original.label.text }
 
     /// 16 hexadecimal digits, random for each token.
-    public var serial: String { record.serial }
+    public var serial: String { original.serial }
 
-    package var slot: Int { record.slot }
+    package var slot: Int { original.slot }
 
-    package var labelBytes: Bytes { record.label }
+    package var labelBytes: Bytes { original.label }
 
     /// A software token that was made on a machine with no machine id.
     package var isBoundToSecretAlone: Bool { record.root.isEmpty }
 
     public func backend() throws -> Backend {
-        guard let backend = Backend(rawValue: record.backend) else {
-            throw EnclaveError.tooNew("The token has the back end \(record.backend.quoted)")
+        guard let backend = Backend(rawValue: original.backend) else {
+            throw EnclaveError.tooNew("The token has the back end \(original.backend.quoted)")
         }
         return backend
     }
@@ -42,7 +48,7 @@ public final class Token: @unchecked Sendable {
     /// Making it touches no device.
     package func enclave() throws -> any Enclave {
         try lock.withLock {
-            let enclave = try openEnclave ?? backend().enclave(tcti: record.tcti, settings: settings)
+            let enclave = try openEnclave ?? backend().enclave(tcti: original.tcti, settings: settings)
             openEnclave = enclave
             return enclave
         }
@@ -74,14 +80,25 @@ public final class Token: @unchecked Sendable {
     func read<Result>(waits: Bool = true, _ body: (Database, ChangeMark?) throws -> Result) throws -> Result {
         try present(
             store.read(waits: waits) { database, fresh in
-                guard try database.contains(record) else { throw EnclaveError.tokenRemoved }
+                try refresh(from: database)
                 lock.withLock { mark = fresh }
                 return try body(database, fresh)
             })
     }
 
-    func write<Result>(_ body: (Database) throws -> Result) throws -> Result {
-        try present(store.write { try $0.contains(record) ? body($0) : present(nil) })
+    /// `secret` is the one under which the body seals, or by whose right it writes.
+    func write<Result>(under secret: TokenSecret? = nil, _ body: (Database) throws -> Result) throws -> Result {
+        try present(
+            store.write { database in
+                try refresh(from: database)
+                try secret?.checkIsCurrent(for: record)
+                return try body(database)
+            })
+    }
+
+    private func refresh(from database: Database) throws {
+        let fresh = try present(database.refreshed(record))
+        lock.withLock { latest = fresh }
     }
 
     private func present<Result>(_ result: Result?) throws -> Result {

@@ -57,6 +57,12 @@ public final class TokenStore: @unchecked Sendable {
         throw EnclaveError(.notFound, "There is no token labelled \(label.quoted). Choose from \(labels).")
     }
 
+    /// The folder of what was set aside, if it holds anything.
+    package func setAsideFolder() throws -> String? {
+        guard let aside = try store.open()?.home.folder(StoreFolder.Name.setAside) else { return nil }
+        return try aside.names().isEmpty ? nil : aside.path
+    }
+
     /// Nil if the store is empty.
     package func format() throws -> Int? { try store.read { database, _ in database.format } }
 

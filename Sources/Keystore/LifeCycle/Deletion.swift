@@ -5,7 +5,7 @@ extension Login {
     public func delete(_ key: Key) throws {
         try checkIsOpen()
         let object = try token.own(key)
-        try token.write { database in
+        try write { database in
             let record = try object.record(in: database)
             guard record.flags.contains(.destroyable) else {
                 throw EnclaveError(

@@ -33,7 +33,7 @@ extension Login {
         draft.access = Access(reuseSeconds: reuseSeconds, pcrs: pcrs.reduce(0) { $0 | 1 << UInt32($1) })
         draft.access.pcrKey = pcrKey
         let pair = try generatePair(algorithm, key: draft, policy: policy)
-        return try token.write { database in
+        return try write { database in
             try token.checkIsFree(name, in: database)
             return try insert(pair, into: database)
         }

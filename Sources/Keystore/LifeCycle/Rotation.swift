@@ -33,7 +33,7 @@ extension Login {
         draft.flags = old.flags.subtracting(.invalidated)
         let pair = try generatePair(old.publicKey().algorithm, key: draft, policy: old.access.policy)
         let handover = try signHandover(to: pair.key.publicKey(), by: key, audience: audience)
-        return try token.write { database in
+        return try write { database in
             var retired = try object.record(in: database)
             guard retired.label == key.record.label else {
                 throw EnclaveError(

@@ -25,10 +25,7 @@ extension TokenStore {
     /// Reads the whole database, and throws `.storeDamaged` for any fault in it or in the device secret.
     package func checkIntegrity() throws {
         _ = try folder.deviceSecret()
-        try store.read { database, _ in
-            let report = try database.all("PRAGMA integrity_check(1)") { $0.text(0) }.joined()
-            guard report == "ok" else { throw database.damaged(report.printable) }
-        }
+        try store.read { database, _ in try database.checkIntegrity() }
     }
 
     /// The tokens that can never work here again; nil if the database itself is damaged. A device that is only out of

@@ -20,7 +20,7 @@ extension Token {
         var records = try drafts.map { try prepared($0.record, forStore: $0.isStored, login: login) }
         if drafts.contains(where: \.isStored) {
             let unstored = records
-            try write { database in
+            try write(under: login?.heldSecret()) { database in
                 for index in records.indices where drafts[index].isStored {
                     // The private key of a new pair comes after its half.
                     let isHalf = unstored.contains { $0.kind == .privateKey && $0.value == unstored[index].value }
@@ -56,7 +56,7 @@ extension Token {
             return try prepared(new, forStore: object.isStored, login: login)
         }
         guard object.isStored else { return try object.replace(with: changed) }
-        try write { database in
+        try write(under: login?.heldSecret()) { database in
             let old = try object.record(in: database)
             // Or a new name would let an edited half pass for one that the user had chosen.
             if old.kind == .publicKey, !old.isSealed, try relatives(in: database).isImpostor(old) {
@@ -78,7 +78,7 @@ extension Token {
             if record.kind == .privateKey || record.flags.contains(.isPrivate) { try user(login).checkIsOpen() }
         }
         if object.isStored {
-            try write { database in
+            try write(under: login?.heldSecret()) { database in
                 let record = try object.record(in: database)
                 try check(record)
                 if login == nil, try isHalfOfAPair(record, in: database) { throw EnclaveError.loginRequired }

@@ -121,6 +121,12 @@ final class Database {
         return result
     }
 
+    /// Reads the whole file.
+    func checkIntegrity() throws {
+        let report = try all("PRAGMA integrity_check(1)") { $0.text(0) }.joined()
+        guard report == "ok" else { throw damaged(report.printable) }
+    }
+
     func damaged(_ cause: String) -> EnclaveError { .damaged(path, cause) }
 
     private func bind(_ value: Value, to statement: OpaquePointer?, at index: Int32) -> Int32 {

@@ -1,16 +1,16 @@
 import Enclaves
 
-/// A row of `tokens`. It never changes.
+/// A row of `tokens`. Only a rekey changes it, and then its root and its policy's tag.
 struct TokenRecord: Equatable, Sendable {
     var slot = 0
     let serial: String
     let label: Bytes
     let backend: String
     let tcti: String
-    let root: Bytes
+    var root: Bytes
     let deviceCheck: Bytes
     let policy: String
-    let policyTag: Bytes
+    var policyTag: Bytes
 }
 
 extension Database {
@@ -29,6 +29,25 @@ extension Database {
     func contains(_ token: TokenRecord) throws -> Bool {
         try integer("SELECT 1 FROM tokens WHERE slot = ? AND serial = ?", [.integer(token.slot), .text(token.serial)])
             != nil
+    }
+
+    /// The token's row with what a rekey, or a restore from before one, has changed. Nil if the token is gone.
+    func refreshed(_ token: TokenRecord) throws -> TokenRecord? {
+        let sql = "SELECT root, policy_tag FROM tokens WHERE slot = ? AND serial = ?"
+        return try all(sql, [.integer(token.slot), .text(token.serial)]) { row in
+            var fresh = token
+            fresh.policyTag = row.blob(1)
+            // A new tag ends every login, so no edit can give a login another root.
+            if fresh.policyTag != token.policyTag { fresh.root = row.blob(0) }
+            return fresh
+        }.first
+    }
+
+    func updateAfterRekey(_ token: TokenRecord) throws {
+        noteChangeOfEverything()
+        try run(
+            "UPDATE tokens SET root = ?, policy_tag = ? WHERE slot = ?",
+            [.blob(token.root), .blob(token.policyTag), .integer(token.slot)])
     }
 
     func insert(_ token: TokenRecord) throws {

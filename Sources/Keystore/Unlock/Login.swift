@@ -1,6 +1,6 @@
 import Enclaves
 
-/// The right to use a token's keys. It ends with `logout()`, on release, and in a forked child.
+/// The right to use a token's keys. It ends with `logout()`, on release, in a forked child, and with a rekey.
 public final class Login: @unchecked Sendable {
     private struct Entry {
         let key: OpenKey
@@ -32,8 +32,9 @@ public final class Login: @unchecked Sendable {
     public func logout() {
         // Closing a key may wait for its device, so that happens after the lock.
         let closing = lock.withLock {
-            defer { (secret, openKeys, lastUsed) = (nil, [:], nil) }
-            return openKeys
+            secret = nil
+            lastUsed = nil
+            return exchange(&openKeys, with: [:])
         }
         withExtendedLifetime(closing) {}
     }
@@ -57,6 +58,8 @@ public final class Login: @unchecked Sendable {
 
     package func checkIsOpen() throws { _ = try heldSecret() }
 
+    package var isOpen: Bool { (try? heldSecret()) != nil }
+
     /// The secret, unless the store was wiped since the login.
     func tokenSecret() throws -> TokenSecret {
         let secret = try heldSecret()
@@ -67,15 +70,11 @@ public final class Login: @unchecked Sendable {
 
     func verify(_ record: ObjectRecord) throws -> VerifiedObject { try VerifiedObject(record, under: tokenSecret()) }
 
-    func defaultPolicy() throws -> Policy {
-        let record = token.record
-        guard try tokenSecret().tag(defaultPolicy: record.policy).constantTimeEquals(record.policyTag) else {
-            throw EnclaveError.rootDamaged
-        }
-        guard let policy = Policy(rawValue: record.policy) else {
-            throw EnclaveError.tooNew("The token has the default policy \(record.policy.quoted)")
-        }
-        return policy
+    func defaultPolicy() throws -> Policy { try tokenSecret().defaultPolicy(of: token.record) }
+
+    /// One transaction, which fails if a rekey has ended this login.
+    func write<Result>(_ body: (Database) throws -> Result) throws -> Result {
+        try token.write(under: heldSecret(), body)
     }
 
     /// The key, ready for use, if it and its token still exist. This is on the path of every signature.
@@ -121,9 +120,13 @@ public final class Login: @unchecked Sendable {
         }
     }
 
-    private func heldSecret() throws -> TokenSecret {
+    func heldSecret() throws -> TokenSecret {
         guard generation == ForkGate.generation, let secret = lock.withLock({ secret }) else {
             throw EnclaveError.loginRequired
+        }
+        guard secret.epoch == token.record.policyTag else {
+            logout()
+            throw EnclaveError.loginEnded
         }
         return secret
     }

@@ -31,7 +31,7 @@ extension Token {
         let fresh = try scrubbingStack {
             try Seal(secret, role: role, pin: pin, token: record, deviceKey: deviceKey(), enclave: enclave())
         }
-        try write { database in
+        try write(under: secret) { database in
             guard try old == nil || database.seal(role, slot: slot) == old else {
                 throw EnclaveError(
                     .pinIncorrect, "Another process has just changed the \(role.pinName). Try again with the new one.")

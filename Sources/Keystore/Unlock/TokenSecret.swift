@@ -4,6 +4,8 @@ import Enclaves
 struct TokenSecret: Sendable {
     let bytes: SecretBytes
     let serial: String
+    /// The tag of the token's default policy at the login. It changes when the secret does.
+    var epoch = Bytes()
 
     init(_ bytes: SecretBytes, serial: String) throws {
         self.bytes = try SecretBytes(copying: bytes, guarded: true)
@@ -15,6 +17,25 @@ struct TokenSecret: Sendable {
     func tag(defaultPolicy: String) throws -> Bytes {
         try Hash.sha256.authenticate(
             Bytes(defaultPolicy.utf8), key: KeyDerivation.subkey(of: bytes, for: "default policy"))
+    }
+
+    /// An old seal, put back after a rekey, still gives the old secret. Nothing may be written under that.
+    func checkIsCurrent(for token: TokenRecord) throws {
+        guard epoch == token.policyTag else { throw EnclaveError.loginEnded }
+        let policies = [token.policy] + Policy.allCases.map(\.rawValue)
+        guard try policies.contains(where: { try tag(defaultPolicy: $0) == epoch }) else {
+            throw EnclaveError.rootDamaged
+        }
+    }
+
+    func defaultPolicy(of token: TokenRecord) throws -> Policy {
+        guard try tag(defaultPolicy: token.policy).constantTimeEquals(token.policyTag) else {
+            throw EnclaveError.rootDamaged
+        }
+        guard let policy = Policy(rawValue: token.policy) else {
+            throw EnclaveError.tooNew("The token has the default policy \(token.policy.quoted)")
+        }
+        return policy
     }
 
     func key(for record: ObjectRecord) throws -> SecretBytes {
@@ -31,4 +52,8 @@ enum DeviceKey {
     static func check(_ deviceKey: SecretBytes) throws -> Bytes {
         try Hash.sha256.authenticate(Fields.join([Bytes("check".utf8)]), key: deviceKey)
     }
+}
+
+extension EnclaveError {
+    static let loginEnded = EnclaveError(.loginRequired, "The token has a new secret since this login. Log in again.")
 }

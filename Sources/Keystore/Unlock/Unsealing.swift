@@ -21,9 +21,10 @@ extension Token {
                         continue
                     }
                     try boundEnclave().check(deviceKey: deviceKey)
-                    if let secret = try open(seal, pin: pin, deviceKey: deviceKey) {
-                        return (try TokenSecret(secret, serial: serial), seal)
-                    }
+                    guard let opened = try open(seal, pin: pin, deviceKey: deviceKey) else { continue }
+                    var secret = try TokenSecret(opened, serial: serial)
+                    secret.epoch = record.policyTag
+                    return (secret, seal)
                 }
             }
         }

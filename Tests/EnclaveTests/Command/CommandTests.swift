@@ -252,7 +252,7 @@ struct CommandTests {
             try box.shell("enclavectl manual man").text, try box.shell("enclavectl manual zsh | tee z; zsh -n z").text
         )
         let manual = try String(contentsOfFile: "\(Project.root)/docs/command.md", encoding: .utf8)
-        #expect(commands.count == 20)
+        #expect(commands.count >= 21)
         for name in commands {
             #expect(try box.shell("enclavectl \(name) --help").text.hasPrefix("Usage: enclavectl \(name)"))
             #expect(

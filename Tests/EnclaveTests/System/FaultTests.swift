@@ -10,6 +10,7 @@ struct FaultTests {
         case delete = "delete key --yes"
         case changePIN = "pin change --new-pin-file so-pin"
         case rotate = "rotate key"
+        case rekey = "rekey"
         case wipe = "wipe --yes"
         case firstRun = "generate key --no-pin"
 
@@ -20,6 +21,7 @@ struct FaultTests {
             case .delete: ["key", ""]
             case .changePIN: ["key", "key (new PIN)"]
             case .rotate: ["key", "key.retired key"]
+            case .rekey: ["key", "key (format 2)"]
             case .wipe: ["key", "no token"]
             case .firstRun: ["no token", "", "key"]
             }
@@ -42,7 +44,7 @@ struct FaultTests {
         try token.visitObjects(ObjectQuery(kind: .publicKey)) { publicLabels.append($0.label.text) }
         try #require(publicLabels == keys.map(\.name))
         return keys.map { $0.name.prefix { $0 != "-" } }.joined(separator: " ")
-            + (try token.hasPIN() ? " (new PIN)" : "")
+            + (try token.hasPIN() ? " (new PIN)" : "") + (try keystore.format() == 2 ? " (format 2)" : "")
     }
 
     @Test(arguments: Change.allCases, builtBackends) func leavesTheOldStateOrTheNew(change: Change, backend: Backend)

@@ -159,7 +159,7 @@ struct TPMTests {
         #expect(attempts == [.pinIncorrect, .pinIncorrect, .pinIncorrect, .pinLocked, .pinLocked])
         #expect(
             try reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked
-                && token.pinStatus().userFailures == 3)
+                && token.pinStatus().user.failures == 3)
         let report = try box.attempt("enclavectl doctor").text
         #expect(report.contains("locked out for up to 1000 s") && report.contains("It has no password"))
         try box.shell(
