@@ -19,16 +19,24 @@ extension TPMObject {
 
 extension TPMConnection {
     /// The parameter of a command that holds a secret, and so is encrypted on the bus.
-    enum Secret: TPMA_SESSION {
-        case nothing = 0x00
-        case request = 0x20
-        case response = 0x40
+    enum Secret {
+        case nothing, request, response
+
+        /// Named for what the TPM does.
+        var attribute: TPMA_SESSION {
+            switch self {
+            case .nothing: 0
+            case .request: TPMA_SESSION_DECRYPT
+            case .response: TPMA_SESSION_ENCRYPT
+            }
+        }
     }
 
     func createPrimary(_ template: TPM2B_PUBLIC, in hierarchy: UInt32) throws -> (handle: ESYS_TR, area: TPM2B_PUBLIC) {
-        var (template, sensitive, outside, pcrs) = (
-            template, TPM2B_SENSITIVE_CREATE(), TPM2B_DATA(), TPML_PCR_SELECTION()
-        )
+        var template = template
+        var sensitive = TPM2B_SENSITIVE_CREATE()
+        var outside = TPM2B_DATA()
+        var pcrs = TPML_PCR_SELECTION()
         var area: UnsafeMutablePointer<TPM2B_PUBLIC>?
         let made = try handle {
             tss.Esys_CreatePrimary(
@@ -54,8 +62,8 @@ extension TPMConnection {
 
     /// After its last use the TPM ends a session by itself, which saves a command.
     func use(_ session: ESYS_TR, hiding secret: Secret, isLast: Bool = false) throws {
-        let continueSession: TPMA_SESSION = isLast ? 0 : 0x01
-        try check(tss.Esys_TRSess_SetAttributes(context, session, continueSession | secret.rawValue, 0xFF))
+        let continueSession: TPMA_SESSION = isLast ? 0 : TPMA_SESSION_CONTINUESESSION
+        try check(tss.Esys_TRSess_SetAttributes(context, session, continueSession | secret.attribute, .max))
     }
 
     func create(
@@ -63,9 +71,10 @@ extension TPMConnection {
     )
         throws -> TPMObject
     {
-        var (template, sensitive, outside, pcrs) = (
-            template, TPM2B_SENSITIVE_CREATE(), TPM2B_DATA(), TPML_PCR_SELECTION()
-        )
+        var template = template
+        var sensitive = TPM2B_SENSITIVE_CREATE()
+        var outside = TPM2B_DATA()
+        var pcrs = TPML_PCR_SELECTION()
         sensitive.sensitive = TPMS_SENSITIVE_CREATE(
             userAuth: try TPM2B_AUTH(credential), data: try TPM2B_SENSITIVE_DATA(data))
         try use(session, hiding: .request)
@@ -79,7 +88,8 @@ extension TPMConnection {
     }
 
     func load(_ object: TPMObject, credential: SecretBytes, parent: ESYS_TR) throws -> ESYS_TR {
-        var (area, privatePart) = (try unmarshal(object.publicArea), try TPM2B_PRIVATE(object.privatePart))
+        var area = try unmarshal(object.publicArea)
+        var privatePart = try TPM2B_PRIVATE(object.privatePart)
         let loaded = try handle {
             tss.Esys_Load(context, parent, Self.password, Self.none, Self.none, &privatePart, &area, &$0)
         }
@@ -97,9 +107,11 @@ extension TPMConnection {
     }
 
     func sign(digest: Bytes, key: ESYS_TR, session: ESYS_TR) throws -> Bytes {
-        var (digest, scheme, ticket) = (try TPM2B_DIGEST(digest), TPMT_SIG_SCHEME(), TPMT_TK_HASHCHECK())
-        (scheme.scheme, scheme.details.ecdsa.hashAlg) = (TPM2_ALG_ECDSA, TPM2_ALG_SHA256)
-        (ticket.tag, ticket.hierarchy) = (TPM2_ST_HASHCHECK, TPM2_RH_NULL)
+        var digest = try TPM2B_DIGEST(digest)
+        var scheme = TPMT_SIG_SCHEME()
+        scheme.scheme = TPM2_ALG_ECDSA
+        scheme.details.ecdsa.hashAlg = TPM2_ALG_SHA256
+        var ticket = TPMT_TK_HASHCHECK(tag: TPM2_ST_HASHCHECK, hierarchy: TPM2_RH_NULL, digest: TPM2B_DIGEST())
         try use(session, hiding: .nothing)
         let made = try result {
             tss.Esys_Sign(context, key, session, Self.none, Self.none, &digest, &scheme, &ticket, &$0)
@@ -120,7 +132,8 @@ extension TPMConnection {
 
     /// Runs the policy of a key that is bound to the boot state: these registers as they are now, and the credential.
     func assertBootState(pcrs: UInt32, in session: ESYS_TR) throws {
-        var (selection, current) = (TPMTemplates.selection(pcrs: pcrs), TPM2B_DIGEST())
+        var selection = TPMTemplates.selection(pcrs: pcrs)
+        var current = TPM2B_DIGEST()
         try check(tss.Esys_PolicyPCR(context, session, Self.none, Self.none, Self.none, &current, &selection))
         try check(tss.Esys_PolicyAuthValue(context, session, Self.none, Self.none, Self.none))
     }
@@ -141,7 +154,8 @@ extension TPMConnection {
     }
 
     func marshal(_ area: TPM2B_PUBLIC) throws -> Bytes {
-        var (area, length) = (area, 0)
+        var area = area
+        var length = 0
         var bytes = Bytes(repeating: 0, count: MemoryLayout<TPM2B_PUBLIC>.size)
         try check(tss.Tss2_MU_TPM2B_PUBLIC_Marshal(&area, &bytes, bytes.count, &length))
         return Bytes(bytes.prefix(length))

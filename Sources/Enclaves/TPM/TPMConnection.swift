@@ -99,15 +99,19 @@ final class TPMConnection {
             .data
     }
 
+    /// The handles that the TPM has, from this one on and of its kind.
+    func addresses(from first: TPM2_HANDLE) throws -> [TPM2_HANDLE] {
+        let list = try capability(TPM2_CAP_HANDLES, from: first, count: 64).handles
+        return withUnsafeBytes(of: list.handle) {
+            Array($0.assumingMemoryBound(to: TPM2_HANDLE.self).prefix(Int(list.count)))
+        }
+    }
+
     /// Flushes what killed processes left behind. Only for a TPM with no resource manager, under its lock.
     func sweep() throws {
         flush(keeping: [])
-        for first: UInt32 in [0x8000_0000, 0x0200_0000] {  // transient objects, loaded sessions
-            let list = try capability(TPM2_CAP_HANDLES, from: first, count: 64).handles
-            let addresses = withUnsafeBytes(of: list.handle) {
-                Array($0.assumingMemoryBound(to: UInt32.self).prefix(Int(list.count)))
-            }
-            loaded += try addresses.compactMap(existing)
+        for first in [EP_FIRST_TRANSIENT, EP_FIRST_LOADED_SESSION] {
+            loaded += try addresses(from: first).compactMap(existing)
         }
         flush(keeping: [])
     }

@@ -7,14 +7,17 @@ struct TPMLockout {
     let findings: [Finding]
 
     init(_ tpm: TPMConnection) throws {
-        let list = try tpm.capability(TPM2_CAP_TPM_PROPERTIES, from: 0x200, count: 32).tpmProperties
+        let list = try tpm.capability(TPM2_CAP_TPM_PROPERTIES, from: EP_PT_PERMANENT, count: 32).tpmProperties
         let properties = withUnsafeBytes(of: list.tpmProperty) {
             Array($0.assumingMemoryBound(to: TPMS_TAGGED_PROPERTY.self).prefix(Int(list.count)))
         }
         let value = { (tag: TPM2_PT) in Int(properties.first { $0.property == tag }?.value ?? 0) }
-        // TPM_PT_PERMANENT, _LOCKOUT_COUNTER, _MAX_AUTH_FAIL and _LOCKOUT_INTERVAL.
-        let (state, failures, limit, interval) = (value(0x200), value(0x20E), value(0x20F), value(0x210))
-        let (isLockedOut, hasPassword) = (state & 0x200 != 0, state & 0x4 != 0)
+        let state = TPMA_PERMANENT(value(EP_PT_PERMANENT))
+        let failures = value(EP_PT_LOCKOUT_COUNTER)
+        let limit = value(EP_PT_MAX_AUTH_FAIL)
+        let interval = value(EP_PT_LOCKOUT_INTERVAL)
+        let isLockedOut = state & TPMA_PERMANENT_INLOCKOUT != 0
+        let hasPassword = state & TPMA_PERMANENT_LOCKOUTAUTHSET != 0
         let count = "\(failures) of \(limit) wrong tries are counted, and one is forgiven every \(interval) s."
         let wait =
             "The TPM is locked out for up to \(max(failures - limit + 1, 1) * interval) s more. Leave the machine on."

@@ -4,37 +4,39 @@ import Primitives
 
 /// The public areas of the objects that we have a TPM make. Changing `storageRoot` would strand every stored key.
 enum TPMTemplates {
-    private static let (fixedTPM, fixedParent, sensitiveDataOrigin): (UInt32, UInt32, UInt32) = (0x2, 0x10, 0x20)
-    private static let (userWithAuth, adminWithPolicy, noDA): (UInt32, UInt32, UInt32) = (0x40, 0x80, 0x400)
-    private static let (restricted, decrypt, sign): (UInt32, UInt32, UInt32) = (0x1_0000, 0x2_0000, 0x4_0000)
-    private static let madeInside = fixedTPM | fixedParent | sensitiveDataOrigin
+    private static let madeInside = TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_SENSITIVEDATAORIGIN
 
     /// PolicySecret(TPM_RH_ENDORSEMENT), from the TCG EK Credential Profile.
     private static let endorsementPolicy =
         Bytes(hex: "837197674484b3f81a90cc8d46a5d724fd52d76e06520b64f2a1da1b331469aa".utf8) ?? []
 
     static var storageRoot: TPM2B_PUBLIC {
-        var area = curveKey(madeInside | userWithAuth | noDA | restricted | decrypt)
+        var area = curveKey(
+            madeInside | TPMA_OBJECT_USERWITHAUTH | TPMA_OBJECT_NODA | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_DECRYPT)
         area.publicArea.parameters.eccDetail.symmetric = aes128
         return area
     }
 
     /// Its credential is random, so guessing needs no limit. With a policy, the credential alone does not serve.
     static func key(policy: Bytes?) throws -> TPM2B_PUBLIC {
-        var area = curveKey(madeInside | noDA | sign | decrypt | (policy == nil ? userWithAuth : 0))
+        let attributes = madeInside | TPMA_OBJECT_NODA | TPMA_OBJECT_SIGN_ENCRYPT | TPMA_OBJECT_DECRYPT
+        var area = curveKey(attributes | (policy == nil ? TPMA_OBJECT_USERWITHAUTH : 0))
         area.publicArea.authPolicy = try TPM2B_DIGEST(policy ?? [])
         return area
     }
 
     static func sealedData(isGuessable: Bool) -> TPM2B_PUBLIC {
-        var area = object(TPM2_ALG_KEYEDHASH, fixedTPM | fixedParent | userWithAuth | (isGuessable ? 0 : noDA))
+        let attributes = TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_USERWITHAUTH
+        var area = object(TPM2_ALG_KEYEDHASH, attributes | (isGuessable ? 0 : TPMA_OBJECT_NODA))
         area.publicArea.parameters.keyedHashDetail.scheme.scheme = TPM2_ALG_NULL
         return area
     }
 
     /// Restricted, so that it signs only what the TPM itself has written.
     static var attestationKey: TPM2B_PUBLIC {
-        var area = curveKey(madeInside | userWithAuth | noDA | restricted | sign)
+        var area = curveKey(
+            madeInside | TPMA_OBJECT_USERWITHAUTH | TPMA_OBJECT_NODA | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_SIGN_ENCRYPT
+        )
         area.publicArea.parameters.eccDetail.scheme.scheme = TPM2_ALG_ECDSA
         area.publicArea.parameters.eccDetail.scheme.details.ecdsa.hashAlg = TPM2_ALG_SHA256
         return area
@@ -42,7 +44,7 @@ enum TPMTemplates {
 
     /// Templates L-1 (RSA 2048) and L-2 (P-256) of the TCG EK Credential Profile.
     static func endorsementKey(isRSA: Bool) throws -> TPM2B_PUBLIC {
-        let attributes = madeInside | adminWithPolicy | restricted | decrypt
+        let attributes = madeInside | TPMA_OBJECT_ADMINWITHPOLICY | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_DECRYPT
         var area = isRSA ? object(TPM2_ALG_RSA, attributes) : curveKey(attributes)
         area.publicArea.authPolicy = try TPM2B_DIGEST(endorsementPolicy)
         if isRSA {
@@ -73,9 +75,9 @@ enum TPMTemplates {
 
     private static func object(_ type: TPM2_ALG_ID, _ attributes: UInt32) -> TPM2B_PUBLIC {
         var area = TPM2B_PUBLIC()
-        (area.publicArea.type, area.publicArea.nameAlg, area.publicArea.objectAttributes) = (
-            type, TPM2_ALG_SHA256, attributes
-        )
+        area.publicArea.type = type
+        area.publicArea.nameAlg = TPM2_ALG_SHA256
+        area.publicArea.objectAttributes = attributes
         return area
     }
 
@@ -87,52 +89,5 @@ enum TPMTemplates {
         area.publicArea.parameters.eccDetail.kdf.scheme = TPM2_ALG_NULL
         return area
     }
-}
-
-/// A TPM2B structure: a two-byte size, then room for bytes.
-protocol SizedBuffer {
-    init()
-    var size: UInt16 { get set }
-}
-
-extension SizedBuffer {
-    init(_ source: some ByteSource) throws {
-        self.init()
-        guard source.count <= MemoryLayout<Self>.size - 2 else {
-            throw EnclaveError(.invalidInput, "\(source.count) bytes are too many for the TPM. Check the input.")
-        }
-        size = UInt16(source.count)
-        withUnsafeMutableBytes(of: &self) { room in
-            source.withUnsafeBytes { MutableRawBytes(rebasing: room.dropFirst(2)).copyMemory(from: $0) }
-        }
-    }
-
-    var bytes: Bytes { withUnsafeBytes(of: self) { Bytes($0.dropFirst(2).prefix(Int(size))) } }
-
-    func secret() throws -> SecretBytes {
-        try withUnsafeBytes(of: self) {
-            try SecretBytes(copying: RawBytes(rebasing: $0.dropFirst(2).prefix(Int(size))))
-        }
-    }
-}
-
-extension TPM2B_DIGEST: SizedBuffer {}
-extension TPM2B_DATA: SizedBuffer {}
-extension TPM2B_NAME: SizedBuffer {}
-extension TPM2B_PRIVATE: SizedBuffer {}
-extension TPM2B_ATTEST: SizedBuffer {}
-extension TPM2B_ID_OBJECT: SizedBuffer {}
-extension TPM2B_MAX_BUFFER: SizedBuffer {}
-extension TPM2B_MAX_NV_BUFFER: SizedBuffer {}
-extension TPM2B_ECC_PARAMETER: SizedBuffer {}
-extension TPM2B_SENSITIVE_DATA: SizedBuffer {}
-extension TPM2B_ENCRYPTED_SECRET: SizedBuffer {}
-
-/// Two coordinates or signature halves, each in 32 bytes.
-func joinedScalars(_ first: TPM2B_ECC_PARAMETER, _ second: TPM2B_ECC_PARAMETER) throws -> Bytes {
-    guard let first = first.bytes.leftPadded(to: 32), let second = second.bytes.leftPadded(to: 32) else {
-        throw EnclaveError(.deviceUnavailable, "The TPM returned a number that is too large for P-256. Try again.")
-    }
-    return first + second
 }
 #endif
