@@ -66,10 +66,12 @@ extension TPMConnection {
         var (nonce, scheme) = (try TPM2B_DATA(nonce), TPMT_SIG_SCHEME())
         scheme.scheme = TPM2_ALG_NULL
         let session = try startSession(boundTo: key)
-        try use(session, hiding: .nothing)
         var signature: UnsafeMutablePointer<TPMT_SIGNATURE>?
-        let statement = try result {
-            tss.Esys_Certify(context, key, signer, session, Self.password, Self.none, &nonce, &scheme, &$0, &signature)
+        let statement = try spend(session, hiding: .nothing) {
+            try result {
+                tss.Esys_Certify(
+                    context, key, signer, session, Self.password, Self.none, &nonce, &scheme, &$0, &signature)
+            }
         }
         let halves = try take(signature).signature.ecdsa
         return (statement.bytes, try ECDSA.der(fromRaw: joinedScalars(halves.signatureR, halves.signatureS)))
@@ -86,13 +88,13 @@ extension TPMConnection {
                 context, UInt32(ESYS_TR_RH_ENDORSEMENT), policy, Self.password, Self.none, Self.none, nil, nil, nil, 0,
                 nil, nil))
         let session = try startSession(saltedBy: endorsementKey)
-        try use(session, hiding: .response)
-        try use(policy, hiding: .nothing)
         do {
-            return try result {
-                tss.Esys_ActivateCredential(
-                    context, signer, endorsementKey, session, policy, Self.none, &credential, &seed, &$0)
-            }.bytes
+            return try spend(session, hiding: .response) {
+                try result {
+                    tss.Esys_ActivateCredential(
+                        context, signer, endorsementKey, session, policy, Self.none, &credential, &seed, &$0)
+                }.bytes
+            }
         } catch let failure as TPMFailure where failure.response >> 16 == 0 && !failure.isOutOfSlots {
             throw EnclaveError(
                 .notAuthentic, "The challenge was made for another TPM or attestation key. Ask for a new one.")

@@ -60,10 +60,16 @@ extension TPMConnection {
         }
     }
 
-    /// After its last use the TPM ends a session by itself, which saves a command.
-    func use(_ session: ESYS_TR, hiding secret: Secret, isLast: Bool = false) throws {
-        let continueSession: TPMA_SESSION = isLast ? 0 : TPMA_SESSION_CONTINUESESSION
-        try check(tss.Esys_TRSess_SetAttributes(context, session, continueSession | secret.attribute, .max))
+    /// Readies a session for one command, after which the TPM ends it by itself.
+    ///
+    /// No session may outlast an operation. The kernel never refreshes a saved one, and once that has grown too old, no
+    /// program on the machine can start another.
+    func spend<Result>(_ session: ESYS_TR, hiding secret: Secret, on command: () throws -> Result) throws -> Result {
+        try check(tss.Esys_TRSess_SetAttributes(context, session, secret.attribute, .max))
+        defer { if secret == .response { scrubResponse() } }
+        let result = try command()
+        forget(session)
+        return result
     }
 
     func create(
@@ -77,12 +83,14 @@ extension TPMConnection {
         var pcrs = TPML_PCR_SELECTION()
         sensitive.sensitive = TPMS_SENSITIVE_CREATE(
             userAuth: try TPM2B_AUTH(credential), data: try TPM2B_SENSITIVE_DATA(data))
-        try use(session, hiding: .request)
         var area: UnsafeMutablePointer<TPM2B_PUBLIC>?
-        let privatePart = try result {
-            tss.Esys_Create(
-                context, parent, session, Self.none, Self.none, &sensitive, &template, &outside, &pcrs, &$0, &area, nil,
-                nil, nil)
+        let privatePart = try spend(session, hiding: .request) {
+            try result {
+                tss.Esys_Create(
+                    context, parent, session, Self.none, Self.none, &sensitive, &template, &outside, &pcrs, &$0, &area,
+                    nil,
+                    nil, nil)
+            }
         }
         return TPMObject(publicArea: try marshal(take(area)), privatePart: privatePart.bytes)
     }
@@ -99,11 +107,9 @@ extension TPMConnection {
 
     func unseal(_ object: ESYS_TR) throws -> SecretBytes {
         let session = try startSession(boundTo: object)
-        try use(session, hiding: .response, isLast: true)
-        defer { scrubResponse() }
-        let data = try result { tss.Esys_Unseal(context, object, session, Self.none, Self.none, &$0) }
-        forget(session)
-        return try data.secret()
+        return try spend(session, hiding: .response) {
+            try result { tss.Esys_Unseal(context, object, session, Self.none, Self.none, &$0) }.secret()
+        }
     }
 
     func sign(digest: Bytes, key: ESYS_TR, session: ESYS_TR) throws -> Bytes {
@@ -112,9 +118,8 @@ extension TPMConnection {
         scheme.scheme = TPM2_ALG_ECDSA
         scheme.details.ecdsa.hashAlg = TPM2_ALG_SHA256
         var ticket = TPMT_TK_HASHCHECK(tag: TPM2_ST_HASHCHECK, hierarchy: TPM2_RH_NULL, digest: TPM2B_DIGEST())
-        try use(session, hiding: .nothing)
-        let made = try result {
-            tss.Esys_Sign(context, key, session, Self.none, Self.none, &digest, &scheme, &ticket, &$0)
+        let made = try spend(session, hiding: .nothing) {
+            try result { tss.Esys_Sign(context, key, session, Self.none, Self.none, &digest, &scheme, &ticket, &$0) }
         }
         return try joinedScalars(made.signature.ecdsa.signatureR, made.signature.ecdsa.signatureS)
     }
@@ -123,10 +128,9 @@ extension TPMConnection {
         var point = TPM2B_ECC_POINT()
         point.point.x = try TPM2B_ECC_PARAMETER(peer.rawRepresentation[1..<33])
         point.point.y = try TPM2B_ECC_PARAMETER(peer.rawRepresentation[33...])
-        try use(session, hiding: .response)
-        defer { scrubResponse() }
-        let x = try result { tss.Esys_ECDH_ZGen(context, key, session, Self.none, Self.none, &point, &$0) }.point.x
-            .secret()
+        let x = try spend(session, hiding: .response) {
+            try result { tss.Esys_ECDH_ZGen(context, key, session, Self.none, Self.none, &point, &$0) }.point.x.secret()
+        }
         return try SecretBytes(joining: Bytes(repeating: 0, count: 32), x).suffix(32)
     }
 

@@ -4,18 +4,19 @@ import Primitives
 
 /// Shares a TPM between threads and processes.
 ///
-/// Behind a resource manager the connection stays open, with the storage root and the last key loaded. With none, the
-/// TPM's three slots belong to everyone: each operation takes a lock, connects, and flushes all that it loaded.
+/// Behind a resource manager the connection stays open, with the storage root and the last key loaded. Those take
+/// nothing from other programs, since the manager keeps them outside the TPM. With no manager, the TPM's three slots
+/// belong to everyone: each operation takes a lock, connects, and flushes all that it loaded.
 final class TPMDevice: @unchecked Sendable {
     /// What an operation has to work with.
     final class Workspace {
         let connection: TPMConnection
         var root: (handle: ESYS_TR, name: Bytes)?
-        var warmKey: (owner: ObjectIdentifier, handle: ESYS_TR, session: ESYS_TR)?
+        var warmKey: (owner: ObjectIdentifier, handle: ESYS_TR)?
 
         init(_ transport: any TPMTransport) throws { connection = try TPMConnection(transport) }
 
-        func tidy() { connection.flush(keeping: [root?.handle, warmKey?.handle, warmKey?.session].compactMap { $0 }) }
+        func tidy() { connection.flush(keeping: [root?.handle, warmKey?.handle].compactMap { $0 }) }
     }
 
     private let address: TPMAddress

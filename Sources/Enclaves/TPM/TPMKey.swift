@@ -53,12 +53,10 @@ final class TPMKey: EnclaveKey {
         try device.perform(for: ObjectIdentifier(self)) { workspace in
             let tpm = workspace.connection
             let handle = try workspace.warmKey?.handle ?? load(in: workspace)
+            workspace.warmKey = (ObjectIdentifier(self), handle)
             // A policy session takes its keys from the credential once it has asserted it. If it were also bound to the
             // key, tpm2-tss would wrongly leave the credential out.
-            let session =
-                try workspace.warmKey?.session
-                ?? (pcrs == 0 ? tpm.startSession(boundTo: handle) : tpm.startSession(type: TPM2_SE_POLICY))
-            workspace.warmKey = (ObjectIdentifier(self), handle, session)
+            let session = try pcrs == 0 ? tpm.startSession(boundTo: handle) : tpm.startSession(type: TPM2_SE_POLICY)
             if pcrs != 0 { try tpm.assertBootState(pcrs: pcrs, in: session) }
             return try command(tpm, handle, session)
         }

@@ -65,5 +65,19 @@ struct TPMHostTests {
         try box.startTap("cut-short")
         try box.attempt("enclavectl sign key pin").expectFailure("cut short")
     }
+
+    /// The manager saves each of its clients' sessions in the TPM, where they can be counted behind its back.
+    @Test(arguments: ["", "--pcrs 0"]) func anIdleHostHoldsNoSession(options: String) throws {
+        let box = try Sandbox(.tpm)
+        try box.startResourceManager()
+        let sessions = try box.shell(
+            """
+            enclavectl generate key \(options) --pin-file pin >/dev/null
+            coproc \(box.compile("tpm_host")) on-demand
+            read -r <&"${COPROC[0]}"
+            for kind in saved loaded; do tpm2_getcap -T swtpm:path=tpm handles-$kind-session; done
+            """)
+        #expect(sessions.text == "")
+    }
 }
 #endif

@@ -57,9 +57,9 @@ struct TPMTests {
                     .count
             }
         }
-        #expect(try counts() == [9, 5])
+        #expect(try counts() == [9, 5 * 2])
         try box.shell("enclavectl delete key --yes --pin-file pin; enclavectl generate key --pcrs 0 --pin-file pin")
-        #expect(try counts()[1] == 5 * 3)
+        #expect(try counts()[1] == 5 * 4)
     }
 
     @Test func aForkedChildOfAManagersClientGetsAnErrorAndDoesNotHang() throws {
