@@ -47,9 +47,8 @@ extension TPMConnection {
         return (made, try take(area))
     }
 
-    /// A session's key comes from the credential of the object that it is bound to, or else from a salt.
-    ///
-    /// A salt needs tpm2-tss to make an EC key in the host's libcrypto, which fails under OpenSSL's pkcs11 ENGINE.
+    /// A session's key comes from the credential of the object that it is bound to, and from a salt that only the TPM can
+    /// decrypt. A salt costs the TPM a key agreement, and is needed wherever a listener could know or guess the credential.
     func startSession(boundTo bound: ESYS_TR = none, saltedBy salt: ESYS_TR = none, type: TPM2_SE = TPM2_SE_HMAC) throws
         -> ESYS_TR
     {
@@ -105,8 +104,8 @@ extension TPMConnection {
         return loaded
     }
 
-    func unseal(_ object: ESYS_TR) throws -> SecretBytes {
-        let session = try startSession(boundTo: object)
+    func unseal(_ object: ESYS_TR, saltedBy root: ESYS_TR) throws -> SecretBytes {
+        let session = try startSession(boundTo: object, saltedBy: root)
         return try spend(session, hiding: .response) {
             try result { tss.Esys_Unseal(context, object, session, Self.none, Self.none, &$0) }.secret()
         }

@@ -92,6 +92,7 @@ final class TPMConnection {
         return handle
     }
 
+    /// tpm2-tss hashes the public area that it would salt to. It does not pass on the Name that the bus claimed.
     func name(of handle: ESYS_TR) throws -> Bytes { try result { tss.Esys_TR_GetName(context, handle, &$0) }.bytes }
 
     func capability(_ kind: TPM2_CAP, from first: UInt32, count: UInt32) throws -> TPMU_CAPABILITIES {

@@ -5,7 +5,7 @@ import Primitives
 /// A TPM 2.0. Every credential and secret crosses the bus in an encrypted session.
 ///
 /// The root holds the storage root's Name and an *anchor*: an empty sealed object whose credential is the owner's.
-/// Sessions that make objects are bound to the anchor, so only making the anchor itself needs a salt.
+/// Sessions that make objects are bound to the anchor, and those that use a key to the key, so they need no salt.
 package final class TPMEnclave: Enclave {
     struct Root {
         let name: Bytes
@@ -58,10 +58,10 @@ package final class TPMEnclave: Enclave {
         guard let fields = Fields.split(blob), fields.count == 2 else { throw EnclaveError.rootDamaged }
         let (name, object) = (try Root(root).name, try TPMObject(blob: fields[0]))
         let key = try device.perform { workspace -> SecretBytes? in
-            let sealed = try workspace.connection.load(
-                object, credential: credential, parent: workspace.storageRoot(named: name))
+            let parent = try workspace.storageRoot(named: name)
+            let sealed = try workspace.connection.load(object, credential: credential, parent: parent)
             do {
-                return try workspace.connection.unseal(sealed)
+                return try workspace.connection.unseal(sealed, saltedBy: parent)
             } catch let failure as TPMFailure where failure.isWrongCredential {
                 return nil
             }

@@ -3,6 +3,12 @@ import Cryptoki
 import Foundation
 import Testing
 
+enum TPMCommandCode: UInt32 {
+    case sign = 0x15D
+    case unseal = 0x15E
+    case startAuthSession = 0x176
+}
+
 extension Sandbox {
     /// Starts swtpm, in place of any that is running. The same state folder is the same TPM after a restart.
     func startTPM(state: String = "tpm-state", options: [String] = []) throws {
@@ -61,6 +67,20 @@ extension Sandbox {
             try Paths.exists(path("tap-address"))
         }
         environment["ENCLAVE_PKCS11_TCTI"] = try read("tap-address").text
+    }
+
+    /// Those with this code that have passed the tap.
+    func tappedCommands(_ code: TPMCommandCode) throws -> [Bytes] {
+        guard try Paths.exists(path("commands")) else { return [] }
+        let commands = try read("commands").text.split(separator: "\n").map(unhex)
+        return commands.filter { $0.dropFirst(6).starts(with: Bytes(bigEndian: code.rawValue)) }
+    }
+
+    /// Has the TPM's owner leave a storage key of this type, which is not the one that we would make.
+    func persistStorageKey(_ type: String, at address: String = "0x81000001") throws {
+        try shell(
+            "tpm2_createprimary -C o -G \(type) -c other.ctx; tpm2_evictcontrol -C o -c other.ctx \(address); tpm2_flushcontext -t"
+        )
     }
 
     fileprivate func startBus(_ name: String) throws -> String {

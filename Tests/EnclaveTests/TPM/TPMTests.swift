@@ -6,62 +6,6 @@ import Testing
 @testable import Keystore
 
 struct TPMTests {
-    @Test func noSecretCrossesTheBusInTheClear() throws {
-        let box = try Sandbox(.tpm)
-        try box.startTPM(options: ["--log", "file=traffic,level=20"])
-        try box.makeKey()
-        let login = try box.login()
-        let (token, secret) = (login.token, try login.tokenSecret())
-        let keys = [try token.key(named: "key"), try login.generateKey(named: "bound", pcrs: [0])]
-        let seal = try #require(try token.read { database, _ in try database.seal(.user, slot: 0) })
-        let credential = try seal.credential(pin: PIN(Sandbox.pin), deviceKey: token.deviceKey())
-        var secrets = [secret.bytes.exposed, try secret.ownerCredential().exposed, credential.exposed]
-        for key in keys {
-            _ = try login.sign([], with: key)
-            secrets += [
-                try login.verify(key.record).secret.prefix(32).exposed,
-                try login.sharedSecret(with: keys[0].publicKey(), using: key),
-            ]
-        }
-        #expect(try secrets.last == login.sharedSecret(with: keys[1].publicKey(), using: keys[0]))
-        let traffic = unhex(try box.shell("grep -E '^ *([0-9A-F]{2} )+$' traffic | tr -d ' \\n'").text)
-        #expect(
-            try traffic.contains(keys[0].publicKey().rawRepresentation[1...32]),
-            "the search must find what is in the clear")
-        #expect(secrets.allSatisfy { !traffic.contains($0) })
-        // The key that the TPM seals is known only by what it opens: no 32 bytes of the traffic may be it.
-        let sealedSecret = try #require(Fields.split(seal.blob)?.last)
-        let candidates = traffic.indices.dropLast(34).filter { traffic[$0] == 0 && traffic[$0 + 1] == 32 }
-        #expect(
-            try candidates.allSatisfy {
-                try SecretBox.open(sealedSecret, key: SecretBytes(copying: traffic[($0 + 2)..<($0 + 34)])) == nil
-            })
-    }
-
-    @Test func commandsAreCounted() throws {
-        let box = try Sandbox(.tpm)
-        try box.startTPM(options: ["--log", "file=traffic,level=20"])
-        try box.makeKey()
-        let before = try box.read("traffic")
-        try box.shell("enclavectl list; pkcs11-tool --module $MODULE -L -O -M; ssh-keygen -D $MODULE")
-        #expect(try box.read("traffic") == before)
-
-        // swtpm also sees the manager's own commands, so these are counted where the module sends them.
-        try box.startResourceManager()
-        box.environment["SIGNATURES"] = "6"
-        func counts() throws -> [Int] {
-            try box.shell(
-                "strace -f -o trace -e trace=write,sendto,sendmsg,access \(Sandbox.hostProgram.get()) signatures")
-            return try box.read("trace").text.components(separatedBy: "signature made").prefix(2).map { part in
-                part.split(separator: "\n").filter { $0.contains(#""\200\1\0\0"#) || $0.contains(#""\200\2\0\0"#) }
-                    .count
-            }
-        }
-        #expect(try counts() == [9, 5 * 2])
-        try box.shell("enclavectl delete key --yes --pin-file pin; enclavectl generate key --pcrs 0 --pin-file pin")
-        #expect(try counts()[1] == 5 * 4)
-    }
-
     @Test func aForkedChildOfAManagersClientGetsAnErrorAndDoesNotHang() throws {
         let box = try Sandbox(.tpm)
         try box.startResourceManager()
