@@ -4,7 +4,7 @@ import Primitives
 
 extension TPMEnclave: AttestingEnclave {
     package func attest(_ key: WrappedKey, root: Bytes, nonce: Bytes) throws -> Attestation {
-        let key = try TPMKey(key, rootName: Root(root).name, device: device)
+        let key = try TPMKey(key, rootName: TPMRoot(root).name, device: device)
         return try device.perform { workspace in
             let tpm = workspace.connection
             let certificate = try tpm.endorsementCertificate().der

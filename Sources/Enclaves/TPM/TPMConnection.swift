@@ -62,7 +62,7 @@ final class TPMConnection {
         loaded.removeAll { !kept.contains($0) }
     }
 
-    /// For a handle that the TPM has already ended.
+    /// For a handle that the TPM has already ended, or that is not ours to end.
     func forget(_ handle: ESYS_TR) {
         var ended = handle
         _ = tss.Esys_TR_Close(context, &ended)
@@ -94,6 +94,10 @@ final class TPMConnection {
 
     /// tpm2-tss hashes the public area that it would salt to. It does not pass on the Name that the bus claimed.
     func name(of handle: ESYS_TR) throws -> Bytes { try result { tss.Esys_TR_GetName(context, handle, &$0) }.bytes }
+
+    func publicArea(of handle: ESYS_TR) throws -> TPM2B_PUBLIC {
+        try result { tss.Esys_ReadPublic(context, handle, Self.none, Self.none, Self.none, &$0, nil, nil) }
+    }
 
     func capability(_ kind: TPM2_CAP, from first: UInt32, count: UInt32) throws -> TPMU_CAPABILITIES {
         try result { tss.Esys_GetCapability(context, Self.none, Self.none, Self.none, kind, first, count, nil, &$0) }

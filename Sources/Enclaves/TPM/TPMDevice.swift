@@ -124,45 +124,4 @@ final class TPMDevice: @unchecked Sendable {
         transport = nil
     }
 }
-
-extension TPMDevice.Workspace {
-    /// Where provisioning tools leave a storage root, which can be used without the owner password.
-    private static let persistentRoot: TPM2_HANDLE = 0x8100_0001
-
-    /// The storage root with the recorded Name. Comparing the Name also defeats a device on the bus that swaps it.
-    func storageRoot(named name: Bytes) throws -> ESYS_TR {
-        if let root, root.name == name { return root.handle }
-        // The persistent one saves the chip a key generation.
-        var handle = try connection.existing(Self.persistentRoot)
-        if try handle.map(connection.name) != name { handle = try transientRoot() }
-        guard let handle else { throw Self.ownerPassword }
-        guard try connection.name(of: handle) == name else {
-            throw EnclaveError.foreignDevice("This token was made on another device, or this TPM has been cleared")
-        }
-        root = (handle, name)
-        return handle
-    }
-
-    /// The root for a new token. Ours is preferred, since nobody can evict it.
-    func chooseStorageRoot() throws -> ESYS_TR {
-        guard let handle = try transientRoot() ?? connection.existing(Self.persistentRoot) else {
-            throw Self.ownerPassword
-        }
-        return handle
-    }
-
-    /// Nil if the owner hierarchy has a password.
-    private func transientRoot() throws -> ESYS_TR? {
-        do {
-            return try connection.createPrimary(TPMTemplates.storageRoot, in: UInt32(ESYS_TR_RH_OWNER)).handle
-        } catch let failure as TPMFailure where failure.isWrongCredential {
-            return nil
-        }
-    }
-
-    private static let ownerPassword = EnclaveError(
-        .deviceUnavailable,
-        "The TPM has an owner password, and no suitable storage key at 0x81000001. Its owner can make one: see "
-            + "\"Owner password\" in the manual's TPM page.")
-}
 #endif

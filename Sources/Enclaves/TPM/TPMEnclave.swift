@@ -3,40 +3,39 @@ import CTSS2
 import Primitives
 
 /// A TPM 2.0. Every credential and secret crosses the bus in an encrypted session.
-///
-/// The root holds the storage root's Name and an *anchor*: an empty sealed object whose credential is the owner's.
-/// Sessions that make objects are bound to the anchor, and those that use a key to the key, so they need no salt.
 package final class TPMEnclave: Enclave {
-    struct Root {
-        let name: Bytes
-        let anchor: TPMObject
-
-        init(_ bytes: Bytes) throws {
-            guard let fields = Fields.split(bytes), fields.count == 2 else { throw EnclaveError.rootDamaged }
-            (name, anchor) = (fields[0], try TPMObject(blob: fields[1]))
-        }
-    }
-
     let device: TPMDevice
     package let algorithms: [KeyAlgorithm] = [.p256]
+
+    private let lock = Lock()
+    /// The root of the token that this instance serves, once the TPM has shown that it has it.
+    private var knownRoot: TPMRoot?
 
     init(address: TPMAddress, settings: Settings) {
         device = TPMDevice(address: address)
     }
 
+    /// A new root for the same token keeps its storage root, or its keys would be lost.
     package func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes {
-        try device.perform { workspace in
-            let (tpm, parent) = (workspace.connection, try workspace.chooseStorageRoot())
-            let anchor = try tpm.create(
-                TPMTemplates.sealedData(isGuessable: false), data: Bytes([0]), credential: owner, parent: parent,
-                session: tpm.startSession(saltedBy: parent))
-            return Fields.join([try tpm.name(of: parent), anchor.blob])
+        let former = lock.withLock { knownRoot }
+        return try device.perform { workspace in
+            let tpm = workspace.connection
+            let parent = try former.map { try workspace.storageRoot(named: $0.name) } ?? workspace.chooseStorageRoot()
+            do {
+                let anchor = try tpm.create(
+                    TPMTemplates.sealedData(isGuessable: false), data: Bytes([0]), credential: owner, parent: parent,
+                    session: tpm.startSession(saltedBy: parent))
+                return TPMRoot(name: try tpm.name(of: parent), anchor: anchor).bytes
+            } catch let failure as TPMFailure where failure.isWrongCredential {
+                throw TPMDevice.Workspace.ownerPassword("so has its storage key")
+            }
         }
     }
 
     package func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws {
-        let name = try Root(root).name
-        _ = try device.perform { try $0.storageRoot(named: name) }
+        let root = try TPMRoot(root)
+        _ = try device.perform { try $0.storageRoot(named: root.name) }
+        lock.withLock { knownRoot = root }
     }
 
     /// The TPM seals a fresh key that encrypts the secret, so the secret itself never enters tpm2-tss's buffers.
@@ -56,7 +55,8 @@ package final class TPMEnclave: Enclave {
 
     package func unseal(_ blob: Bytes, credential: SecretBytes, root: Bytes) throws -> SecretBytes? {
         guard let fields = Fields.split(blob), fields.count == 2 else { throw EnclaveError.rootDamaged }
-        let (name, object) = (try Root(root).name, try TPMObject(blob: fields[0]))
+        let name = try TPMRoot(root).name
+        let object = try TPMObject(blob: fields[0])
         let key = try device.perform { workspace -> SecretBytes? in
             let parent = try workspace.storageRoot(named: name)
             let sealed = try workspace.connection.load(object, credential: credential, parent: parent)
@@ -87,13 +87,22 @@ package final class TPMEnclave: Enclave {
     }
 
     package func open(_ key: WrappedKey, root: Bytes) throws -> any EnclaveKey {
-        try TPMKey(key, rootName: Root(root).name, device: device)
+        try TPMKey(key, rootName: TPMRoot(root).name, device: device)
     }
 
     package func examine() throws -> [Finding] {
-        try device.perform { workspace in
-            _ = try workspace.chooseStorageRoot()
-            return try TPMLockout(workspace.connection).findings
+        let root = lock.withLock { knownRoot }
+        return try device.perform { workspace in
+            let lockout = try TPMLockout(workspace.connection).findings
+            guard let root else {
+                _ = try workspace.chooseStorageRoot()
+                return lockout
+            }
+            guard let address = try workspace.irreplaceableAddress(ofRootNamed: root.name) else { return lockout }
+            let text =
+                "The token's keys depend on the persistent key at 0x\(String(address, radix: 16)). Do not evict it: they "
+                + "would not work until the TPM's owner had made it again."
+            return lockout + [Finding(.warning, "TPM storage key", text)]
         }
     }
 
@@ -101,7 +110,8 @@ package final class TPMEnclave: Enclave {
         _ template: TPM2B_PUBLIC, data: some ByteSource, _ credential: SecretBytes, root: Bytes, owner: SecretBytes,
         in workspace: TPMDevice.Workspace
     ) throws -> TPMObject {
-        let (tpm, root) = (workspace.connection, try Root(root))
+        let tpm = workspace.connection
+        let root = try TPMRoot(root)
         let parent = try workspace.storageRoot(named: root.name)
         let session = try tpm.startSession(boundTo: tpm.load(root.anchor, credential: owner, parent: parent))
         return try tpm.create(template, data: data, credential: credential, parent: parent, session: session)

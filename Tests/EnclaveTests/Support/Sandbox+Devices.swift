@@ -83,6 +83,12 @@ extension Sandbox {
         )
     }
 
+    /// The first block of commands in this page of docs/ that has these words.
+    func tpmRecipe(_ page: String, with words: String) throws -> String {
+        let blocks = try read("\(Project.root)/docs/\(page)").text.components(separatedBy: "```")
+        return String(try #require(blocks.first { $0.hasPrefix("sh\n") && $0.contains(words) }).dropFirst(3))
+    }
+
     fileprivate func startBus(_ name: String) throws -> String {
         let rules = ["user", "own", "send_destination", "receive_sender"].map { "<allow \($0)=\"*\"/>" }.joined()
         try write(

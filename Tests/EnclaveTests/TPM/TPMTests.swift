@@ -113,21 +113,6 @@ struct TPMTests {
                 && !box.shell("enclavectl doctor").text.contains("no password"))
     }
 
-    @Test func anOwnerPasswordNeedsAPersistentRoot() throws {
-        let box = try Sandbox(.tpm)
-        try box.makeKey(pin: nil)
-        try box.shell("tpm2_changeauth -c owner secret")
-        try box.attempt("enclavectl sign key pin").expectFailure("owner password")
-        // The recipe in docs/tpm.md.
-        let page = try String(contentsOfFile: "\(Project.root)/docs/tpm.md", encoding: .utf8)
-        let recipe = try #require(page.components(separatedBy: "```").first { $0.contains("tpm2_createprimary") })
-            .dropFirst(2)
-        try box.shell("OWNER_PASSWORD=secret\n\(recipe)\ntpm2_flushcontext -t")
-        #expect(box.trySigning() == nil)
-        try box.shell("enclavectl wipe --yes; enclavectl generate key --no-pin; enclavectl sign key pin")
-        #expect(try box.shell("tpm2_getcap handles-persistent").text == "- 0x81000001")
-    }
-
     @Test func aTokenKeepsItsBackEndAndAddress() throws {
         let box = try Sandbox(.tpm)
         try box.makeKey(pin: nil)

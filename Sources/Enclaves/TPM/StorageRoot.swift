@@ -1,0 +1,85 @@
+#if os(Linux)
+import CTSS2
+import Primitives
+
+/// Finds the key under which the TPM wraps a token's objects.
+///
+/// The TPM makes the same key from the same template until it is cleared, so we need store none in it. But making one
+/// needs the owner password, if there is one. Then only a key that the owner has made persistent will do.
+extension TPMDevice.Workspace {
+    /// Where provisioning tools leave a storage key for all to use.
+    private static let sharedAddress: TPM2_HANDLE = 0x8100_0001
+    /// Where docs/tpm.md has the owner put ours. The shared place may be taken, by a key that others depend on.
+    private static let ownAddress: TPM2_HANDLE = 0x8100_00E1
+    private static let persistentAddresses: Range<TPM2_HANDLE> = 0x8100_0000..<0x8101_0000
+
+    /// The storage root with the recorded Name. Comparing the Name also defeats a device on the bus that swaps it.
+    func storageRoot(named name: Bytes) throws -> ESYS_TR {
+        if let root, root.name == name { return root.handle }
+        let handle = try search(for: name)
+        root = (handle, name)
+        return handle
+    }
+
+    /// The root for a new token. Ours is preferred, since nobody can evict it.
+    func chooseStorageRoot() throws -> ESYS_TR {
+        let found = try transientRoot() ?? storageKey(at: Self.ownAddress) ?? storageKey(at: Self.sharedAddress)
+        guard let found else { throw Self.ownerPassword("has no storage key that we can use") }
+        return found
+    }
+
+    /// Where the root with this Name is kept, if the TPM could not make it again for us.
+    func irreplaceableAddress(ofRootNamed name: Bytes) throws -> TPM2_HANDLE? {
+        guard try transientRoot().map(connection.name) != name else { return nil }
+        return try persistentAddress(of: name)
+    }
+
+    private func search(for name: Bytes) throws -> ESYS_TR {
+        // A persistent one saves the chip a key generation.
+        if let shared = try key(at: Self.sharedAddress, named: name) { return shared }
+        let transient = try transientRoot()
+        if let transient, try connection.name(of: transient) == name { return transient }
+        if let own = try key(at: Self.ownAddress, named: name) { return own }
+        if let address = try persistentAddress(of: name), let moved = try key(at: address, named: name) { return moved }
+        guard transient != nil else { throw Self.ownerPassword("does not hold this token's storage key") }
+        throw EnclaveError.foreignDevice(
+            "This token was made on another device, or this TPM has been cleared or has lost a persistent storage key")
+    }
+
+    private func persistentAddress(of name: Bytes) throws -> TPM2_HANDLE? {
+        try connection.addresses(from: Self.persistentAddresses.lowerBound).first {
+            try Self.persistentAddresses.contains($0) && key(at: $0, named: name) != nil
+        }
+    }
+
+    private func key(at address: TPM2_HANDLE, named name: Bytes) throws -> ESYS_TR? {
+        guard let handle = try connection.existing(address) else { return nil }
+        if try connection.name(of: handle) == name { return handle }
+        connection.forget(handle)
+        return nil
+    }
+
+    /// Nil if there is none, or a key of another kind.
+    private func storageKey(at address: TPM2_HANDLE) throws -> ESYS_TR? {
+        guard let handle = try connection.existing(address) else { return nil }
+        let wanted = TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_USERWITHAUTH | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_DECRYPT
+        return try connection.publicArea(of: handle).publicArea.objectAttributes & wanted == wanted ? handle : nil
+    }
+
+    /// Nil if the owner hierarchy has a password.
+    private func transientRoot() throws -> ESYS_TR? {
+        do {
+            return try connection.createPrimary(TPMTemplates.storageRoot, in: UInt32(ESYS_TR_RH_OWNER)).handle
+        } catch let failure as TPMFailure where failure.isWrongCredential {
+            return nil
+        }
+    }
+
+    static func ownerPassword(_ lack: String) -> EnclaveError {
+        EnclaveError(
+            .deviceUnavailable,
+            "The TPM has an owner password, and \(lack). Its owner can add one, and need evict nothing: see "
+                + "\"Owner password\" in the manual's TPM page.")
+    }
+}
+#endif
