@@ -15,7 +15,7 @@ extension TPMEnclave: AttestingEnclave {
             let (statement, signature) = try tpm.certify(handle, by: signer.handle, nonce: nonce)
             return Attestation(
                 publicArea: key.object.publicArea, statement: statement, signature: signature,
-                attestationKey: try tpm.marshal(signer.area), endorsementCertificate: certificate)
+                attestationKey: try signer.area.marshalled(), endorsementCertificate: certificate)
         }
     }
 

@@ -2,21 +2,6 @@
 import CTSS2
 import Primitives
 
-/// An object as it rests outside the TPM: its marshalled public area, and its private part under the storage root.
-struct TPMObject {
-    let publicArea: Bytes
-    let privatePart: Bytes
-
-    var blob: Bytes { Fields.join([publicArea, privatePart]) }
-}
-
-extension TPMObject {
-    init(blob: Bytes) throws {
-        guard let fields = Fields.split(blob), fields.count == 2 else { throw EnclaveError.rootDamaged }
-        self.init(publicArea: fields[0], privatePart: fields[1])
-    }
-}
-
 extension TPMConnection {
     /// The parameter of a command that holds a secret, and so is encrypted on the bus.
     enum Secret {
@@ -91,11 +76,11 @@ extension TPMConnection {
                     nil, nil)
             }
         }
-        return TPMObject(publicArea: try marshal(take(area)), privatePart: privatePart.bytes)
+        return TPMObject(publicArea: try take(area).marshalled(), privatePart: privatePart.bytes)
     }
 
     func load(_ object: TPMObject, credential: SecretBytes, parent: ESYS_TR) throws -> ESYS_TR {
-        var area = try unmarshal(object.publicArea)
+        var area = try TPM2B_PUBLIC(marshalled: object.publicArea)
         var privatePart = try TPM2B_PRIVATE(object.privatePart)
         let loaded = try handle {
             tss.Esys_Load(context, parent, Self.password, Self.none, Self.none, &privatePart, &area, &$0)
@@ -154,22 +139,6 @@ extension TPMConnection {
         let trial = try startSession(type: TPM2_SE_TRIAL)
         try assertBootState(pcrs: pcrs, in: trial)
         return try result { tss.Esys_PolicyGetDigest(context, trial, Self.none, Self.none, Self.none, &$0) }.bytes
-    }
-
-    func marshal(_ area: TPM2B_PUBLIC) throws -> Bytes {
-        var area = area
-        var length = 0
-        var bytes = Bytes(repeating: 0, count: MemoryLayout<TPM2B_PUBLIC>.size)
-        try check(tss.Tss2_MU_TPM2B_PUBLIC_Marshal(&area, &bytes, bytes.count, &length))
-        return Bytes(bytes.prefix(length))
-    }
-
-    func unmarshal(_ bytes: Bytes) throws -> TPM2B_PUBLIC {
-        var area = TPM2B_PUBLIC()
-        guard tss.Tss2_MU_TPM2B_PUBLIC_Unmarshal(bytes, bytes.count, nil, &area) == 0 else {
-            throw EnclaveError.rootDamaged
-        }
-        return area
     }
 }
 #endif

@@ -3,27 +3,31 @@ import CTSS2
 import Primitives
 
 /// A TPM 2.0. Every credential and secret crosses the bus in an encrypted session.
-package final class TPMEnclave: Enclave {
+package final class TPMEnclave: Enclave, @unchecked Sendable {
     let device: TPMDevice
     package let algorithms: [KeyAlgorithm] = [.p256]
 
+    private let binding: AddressBinding
     private let lock = Lock()
     /// The root of the token that this instance serves, once the TPM has shown that it has it.
     private var knownRoot: TPMRoot?
 
     init(address: TPMAddress, settings: Settings) {
         device = TPMDevice(address: address)
+        binding = AddressBinding(address: address, isChosenByUser: settings["ENCLAVE_PKCS11_TCTI"] != nil)
     }
 
     /// A new root for the same token keeps its storage root, or its keys would be lost.
     package func makeRoot(deviceKey: SecretBytes, owner: SecretBytes) throws -> Bytes {
         let former = lock.withLock { knownRoot }
+        let template = try TPMTemplates.sealedData(
+            isGuessable: false, policy: binding.digest(succeeding: former?.anchor))
         return try device.perform { workspace in
             let tpm = workspace.connection
             let parent = try former.map { try workspace.storageRoot(named: $0.name) } ?? workspace.chooseStorageRoot()
             do {
                 let anchor = try tpm.create(
-                    TPMTemplates.sealedData(isGuessable: false), data: Bytes([0]), credential: owner, parent: parent,
+                    template, data: Bytes([0]), credential: owner, parent: parent,
                     session: tpm.startSession(saltedBy: parent))
                 return TPMRoot(name: try tpm.name(of: parent), anchor: anchor).bytes
             } catch let failure as TPMFailure where failure.isWrongCredential {
@@ -34,6 +38,7 @@ package final class TPMEnclave: Enclave {
 
     package func checkRoot(_ root: Bytes, deviceKey: SecretBytes) throws {
         let root = try TPMRoot(root)
+        try binding.check(root.anchor)
         _ = try device.perform { try $0.storageRoot(named: root.name) }
         lock.withLock { knownRoot = root }
     }
@@ -45,10 +50,9 @@ package final class TPMEnclave: Enclave {
         throws -> Bytes
     {
         let key = try SecretBytes(randomCount: 32)
+        let template = try TPMTemplates.sealedData(isGuessable: isGuessable, policy: TPMRoot(root).anchor.policy())
         let object = try device.perform {
-            try create(
-                TPMTemplates.sealedData(isGuessable: isGuessable), data: key, credential, root: root, owner: owner,
-                in: $0)
+            try create(template, data: key, credential, root: root, owner: owner, in: $0)
         }
         return Fields.join([object.blob, try SecretBox.seal(secret, key: key)])
     }
@@ -57,6 +61,7 @@ package final class TPMEnclave: Enclave {
         guard let fields = Fields.split(blob), fields.count == 2 else { throw EnclaveError.rootDamaged }
         let name = try TPMRoot(root).name
         let object = try TPMObject(blob: fields[0])
+        try binding.check(object)
         let key = try device.perform { workspace -> SecretBytes? in
             let parent = try workspace.storageRoot(named: name)
             let sealed = try workspace.connection.load(object, credential: credential, parent: parent)
@@ -78,7 +83,7 @@ package final class TPMEnclave: Enclave {
             let policy = access.pcrs == 0 ? nil : try workspace.connection.bootPolicy(pcrs: access.pcrs)
             let object = try create(
                 TPMTemplates.key(policy: policy), data: Bytes(), credential, root: root, owner: owner, in: workspace)
-            let point = try workspace.connection.unmarshal(object.publicArea).publicArea.unique.ecc
+            let point = try TPM2B_PUBLIC(marshalled: object.publicArea).publicArea.unique.ecc
             return (
                 try PublicKey(algorithm: algorithm, rawRepresentation: [4] + joinedScalars(point.x, point.y)),
                 object.blob

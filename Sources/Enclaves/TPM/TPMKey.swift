@@ -36,7 +36,7 @@ final class TPMKey: EnclaveKey {
     func check() throws {
         try device.perform { workspace in
             _ = try load(in: workspace)
-            let policy = try workspace.connection.unmarshal(object.publicArea).publicArea.authPolicy.bytes
+            let policy = try object.policy()
             if pcrs != 0, try workspace.connection.bootPolicy(pcrs: pcrs) != policy {
                 throw TPMFailure.bootStateChanged
             }

@@ -25,9 +25,10 @@ enum TPMTemplates {
         return area
     }
 
-    static func sealedData(isGuessable: Bool) -> TPM2B_PUBLIC {
+    static func sealedData(isGuessable: Bool, policy: Bytes) throws -> TPM2B_PUBLIC {
         let attributes = TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_USERWITHAUTH
         var area = object(TPM2_ALG_KEYEDHASH, attributes | (isGuessable ? 0 : TPMA_OBJECT_NODA))
+        area.publicArea.authPolicy = try TPM2B_DIGEST(policy)
         area.publicArea.parameters.keyedHashDetail.scheme.scheme = TPM2_ALG_NULL
         return area
     }

@@ -94,5 +94,30 @@ struct TPMBusTests {
         #expect(box.trySigning() != nil)
         #expect(try box.tappedCommands(.startAuthSession) == [])
     }
+
+    /// The tap leads to the right TPM, so only the binding can tell.
+    @Test func aRewrittenAddressGetsNoLogin() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKey()
+        try box.startTap("listen")
+        let tap = try box.read("tap-address").text
+        box.environment["ENCLAVE_PKCS11_TCTI"] = nil
+        #expect(box.trySigning() == nil)
+        try box.sql("UPDATE tokens SET tcti = '\(tap)'")
+        try box.attempt("enclavectl sign key pin --pin-file pin").expectFailure("not the one that it was made with")
+        #expect(try !Paths.exists(box.path("commands")))
+
+        // The seal holds too, for one who could also forge the root's record.
+        let token = try box.keystore().token()
+        let seal = try #require(try token.read { database, _ in try database.seal(.user, slot: 0) })
+        let credential = try seal.credential(pin: PIN(Sandbox.pin), deviceKey: token.deviceKey())
+        let unsealing = reason {
+            try token.boundEnclave().unseal(seal.blob, credential: credential) as Any
+        }
+        #expect(unsealing == .storeDamaged)
+
+        box.environment["ENCLAVE_PKCS11_TCTI"] = tap
+        #expect(box.trySigning() == nil)
+    }
 }
 #endif
