@@ -119,5 +119,14 @@ struct TPMBusTests {
         box.environment["ENCLAVE_PKCS11_TCTI"] = tap
         #expect(box.trySigning() == nil)
     }
+
+    @Test func aRekeyUnderAnotherAddressKeepsTheRecordedOne() throws {
+        let box = try Sandbox(.tpm)
+        try box.makeKey()
+        try box.startTap("listen")
+        try box.shell("enclavectl rekey --pin-file pin --so-pin-file so-pin")
+        box.environment["ENCLAVE_PKCS11_TCTI"] = nil
+        #expect(box.trySigning() == nil)
+    }
 }
 #endif

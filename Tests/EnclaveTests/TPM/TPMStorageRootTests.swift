@@ -3,8 +3,6 @@ import Cryptoki
 import Foundation
 import Testing
 
-@testable import Keystore
-
 /// A TPM whose owner has set a password, so that we cannot make our storage root at will.
 struct TPMStorageRootTests {
     private func followTheManual(_ box: Sandbox) throws {
@@ -48,15 +46,14 @@ struct TPMStorageRootTests {
         try box.shell("enclavectl generate key --no-pin")
     }
 
-    @Test func aNewRootForATokenKeepsItsStorageKey() throws {
+    @Test func aRekeyedTokenKeepsItsStorageKey() throws {
         let box = try Sandbox(.tpm)
         try box.persistStorageKey("ecc256")
         try box.shell("tpm2_changeauth -c owner secret")
         try box.makeKey()
         try box.shell("tpm2_changeauth -c owner -p secret")
-        let token = try box.login().token
-        let renewed = try token.enclave().makeRoot(deviceKey: token.deviceKey(), owner: SecretBytes(randomCount: 32))
-        #expect(Fields.split(renewed)?.first == Fields.split(token.record.root)?.first)
+        try box.shell("enclavectl rekey --pin-file pin --so-pin-file so-pin")
+        #expect(box.trySigning() == nil)
     }
 }
 #endif
