@@ -3,6 +3,7 @@ final class Invocation {
     let operands: [String]
     private let arguments: Arguments
     private var openKeystore: TokenStore?
+    private var pinsFromFiles: [String: PIN] = [:]
 
     init(_ command: Command, _ arguments: Arguments) throws {
         self.arguments = arguments
@@ -60,6 +61,18 @@ final class Invocation {
         return keystore
     }
 
+    func chosenLabel() throws -> String? { self[.token] }
+
+    /// The chosen token, or else all of them.
+    func tokens() throws -> [Token] { try chosenLabel() == nil ? keystore().tokens() : [token()] }
+
+    /// Tried on every token, one PIN would use up the others' tries.
+    func checkPINFileIsForOneToken() throws {
+        guard !has(.pinFile) || ((try? tokens().count(where: { try $0.hasPIN() })) ?? 0) <= 1 else {
+            throw UsageError("Several tokens have a PIN. Say with --token which one --pin-file is for.")
+        }
+    }
+
     func token() throws -> Token { try keystore().token(labelled: self[.token]) }
 
     /// The key that the first operand names. A URI may name its token too.
@@ -84,7 +97,12 @@ final class Invocation {
     }
 
     func pin(from option: Option, prompt: String) throws -> PIN {
-        if has(option) { return try file(option).pin() }
+        if has(option) {
+            // A pipe can be read only once.
+            let pin = try pinsFromFiles[option.name] ?? file(option).pin()
+            pinsFromFiles[option.name] = pin
+            return pin
+        }
         guard let terminal = Terminal() else {
             throw EnclaveError(
                 .noPrompt, "There is no terminal on which to ask for the \(prompt). Give it with --\(option.name).")

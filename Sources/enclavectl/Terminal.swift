@@ -16,7 +16,9 @@ struct Terminal {
     /// As `note`, for what must not be lost.
     static func tell(_ sentence: String, json: [String: JSON]? = nil) throws {
         let text = Report.wantsJSON ? JSON.object(json ?? ["note": .string(sentence)]).text : sentence
-        try File(descriptor: dup(STDERR_FILENO), path: "standard error").write(Bytes("\(text)\n".utf8))
+        try Progress.makingRoom {
+            try File(descriptor: dup(STDERR_FILENO), path: "standard error").write(Bytes("\(text)\n".utf8))
+        }
     }
 
     func readLine(prompt: String) throws -> SecretBytes {

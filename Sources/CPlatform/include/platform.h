@@ -32,6 +32,8 @@ void ep_scrub_stack(void);
 /* Zeroed pages that stay out of swap, core dumps and forked children where the system allows. */
 void *ep_map_guarded(size_t count);
 
+/* Starts a detached thread. */
+bool ep_start_thread(void *(*body)(void *), void *context);
 /* A waiting writer holds back new readers. */
 void ep_rwlock_init(pthread_rwlock_t *lock);
 /* A word of the calling thread's own, initially false. */

@@ -64,6 +64,15 @@ public final class Token: @unchecked Sendable {
     /// Throws `.foreignDevice` if the token belongs to another device, or another error if its own is out of reach.
     public func checkDevice() throws { try boundEnclave().check(deviceKey: deviceKey()) }
 
+    package var isForeign: Bool {
+        do {
+            try checkDevice()
+            return false
+        } catch {
+            return error.reason == .foreignDevice
+        }
+    }
+
     /// Read afresh each time, so that nothing works after a wipe.
     func deviceKey() throws -> SecretBytes {
         guard let secret = try store.open()?.deviceSecret() else { throw store.folder.missingSecret }

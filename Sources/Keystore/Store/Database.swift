@@ -4,6 +4,7 @@ import Primitives
 /// A SQLite connection, for one thread at a time. Values reach it only as bound parameters.
 final class Database {
     enum Value {
+        case null
         case int64(Int64)
         case text(String)
         case blob(Bytes)
@@ -53,13 +54,19 @@ final class Database {
     private var statements: [String: OpaquePointer] = [:]
 
     /// The file must exist. Where it cannot be written, it is opened for reading.
-    init(_ name: String, in folder: Folder) throws {
+    convenience init(_ name: String, in folder: Folder) throws {
+        // SQLite takes only a path, and refuses any link in it.
+        try self.init(path: "\(Paths.resolved(folder.path) ?? folder.path)/\(name)")
+    }
+
+    static func inMemory() throws -> Database { try Database(path: ":memory:") }
+
+    private init(path: String) throws {
         guard let library = Self.library else {
             throw EnclaveError(.systemFailure, "Cannot load \(Self.fileName). Install SQLite (Debian: libsqlite3-0).")
         }
         sqlite = library
-        // SQLite takes only a path, and refuses any link in it.
-        path = "\(Paths.resolved(folder.path) ?? folder.path)/\(name)"
+        self.path = path
         try check(
             sqlite.sqlite3_open_v2(
                 path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW, nil))
@@ -125,6 +132,7 @@ final class Database {
     func checkIntegrity() throws {
         let report = try all("PRAGMA integrity_check(1)") { $0.text(0) }.joined()
         guard report == "ok" else { throw damaged(report.printable) }
+        try Schema.checkIsWhole(self)
     }
 
     func damaged(_ cause: String) -> EnclaveError { .damaged(path, cause) }
@@ -132,6 +140,7 @@ final class Database {
     private func bind(_ value: Value, to statement: OpaquePointer?, at index: Int32) -> Int32 {
         let transient = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
         return switch value {
+        case .null: SQLITE_OK  // as every parameter is until it is bound
         case .int64(let number): sqlite.sqlite3_bind_int64(statement, index, number)
         case .text(let text):
             sqlite.sqlite3_bind_text(statement, index, text, Int32(clamping: text.utf8.count), transient)
@@ -160,7 +169,7 @@ extension EnclaveError {
     static func damaged(_ path: String, _ cause: String) -> EnclaveError {
         EnclaveError(
             .storeDamaged,
-            "\(path.quoted) is damaged (\(cause)), and was left untouched. Restore it from a backup, or set it aside "
-                + "with `enclavectl init --replace`.")
+            "\(path.quoted) is damaged (\(cause)), and was left untouched. Run `enclavectl doctor --repair`, which "
+                + "keeps every key that can be read.")
     }
 }

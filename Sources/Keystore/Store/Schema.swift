@@ -37,6 +37,19 @@ enum Schema {
             BEGIN UPDATE tokens SET object_count = object_count - 1 WHERE slot = old.slot; END;
         """
 
+    /// What SQLite's own check passes over: a part of the schema that is gone, and a count that is wrong.
+    static func checkIsWhole(_ database: Database) throws {
+        let model = try Database.inMemory()
+        try model.execute(definition)
+        let names = { (source: Database) in try source.all("SELECT name FROM sqlite_master") { $0.text(0) } }
+        if let missing = try Set(names(model)).subtracting(names(database)).min() {
+            throw database.damaged("it has no \(missing)")
+        }
+        let miscounted =
+            "SELECT 1 FROM tokens WHERE object_count != (SELECT count(*) FROM objects WHERE slot = tokens.slot)"
+        guard try database.integer(miscounted) == nil else { throw database.damaged("its count of objects is wrong") }
+    }
+
     /// Call it inside the transaction that needs the format, so that a kill leaves both undone or both done.
     static func raise(_ database: Database, to format: Int) throws {
         while database.format < format, let step = migrations[database.format + 1] {

@@ -15,7 +15,10 @@ struct StoreFiles {
     func deviceSecret() throws -> SecretBytes? {
         guard let file = try device()?.file(Name.secret, O_RDONLY) else { return nil }
         guard try file.status().size == Self.secretLength else {
-            throw EnclaveError.damaged(file.path, "its length is wrong")
+            throw EnclaveError(
+                .storeDamaged,
+                "\(file.path.quoted) is damaged, and only a backup of it can open the keys again. To start afresh, run "
+                    + "`enclavectl init --replace`, which sets them aside.")
         }
         return try file.readAll(limit: Self.secretLength)
     }
@@ -81,8 +84,8 @@ struct StoreFiles {
         )
     }
 
-    /// Copies the store to a new folder in `set-aside`.
-    func copyAside() throws -> StoreFiles {
+    /// Copies the database, and for a whole store `device` too, to a new folder in `set-aside`.
+    func copyAside(wholeStore: Bool = true) throws -> StoreFiles {
         let time = Host.format(unixTime: Host.unixTime, as: "%Y%m%dT%H%M%SZ") ?? ""
         let aside = try home.ensureFolder(Name.setAside).ensureFolder("\(time)-\(try Random.bytes(2).hex)")
         func copy(_ names: [String], from source: Folder, to destination: Folder) throws {
@@ -92,6 +95,7 @@ struct StoreFiles {
             }
         }
         try copy([Name.database, Name.journal], from: home, to: aside)
+        guard wholeStore else { return StoreFiles(home: aside) }
         let deviceAside = try aside.ensureFolder(Name.device)
         if let device = try device() { try copy(device.names(), from: device, to: deviceAside) }
         return StoreFiles(home: aside)

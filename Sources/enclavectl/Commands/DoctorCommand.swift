@@ -1,15 +1,19 @@
 extension Option {
     fileprivate static let selfTest = Option(
         "self-test", nil, "Also try the device, with throw-away keys and no wrong PINs.")
+    fileprivate static let repair = Option(
+        "repair", nil, "First rebuild a damaged database, and put public halves right. The old file is kept.")
 }
 
 extension Command {
     static let doctor = Command(
-        name: "doctor", summary: "Find the usual causes of failure", options: [.selfTest],
+        name: "doctor", summary: "Find the usual causes of failure", options: [.selfTest, .repair],
         details:
-            "Checks the module, the store, the device and the means of prompting, and gives a cure for each fault. Exits with 1 on a problem."
+            "Checks the module, the store, the keys, the device and the means of prompting, and gives a cure for each fault. With --pin-file it checks each key's seal too. Exits with 1 on a problem."
     ) { call in
-        let findings = try Doctor(keystore: call.keystore(), runsSelfTest: call.has(.selfTest)).findings()
+        let doctor = try Doctor(keystore: call.keystore(), call: call, runsSelfTest: call.has(.selfTest))
+        try call.checkPINFileIsForOneToken()
+        let findings = (call.has(.repair) ? doctor.repair() : []) + doctor.findings()
         let members = findings.map {
             JSON.object(["level": .string($0.level.rawValue), "topic": .string($0.topic), "text": .string($0.text)])
         }

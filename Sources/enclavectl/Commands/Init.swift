@@ -80,8 +80,9 @@ struct NewToken {
     }
 
     func make(in keystore: TokenStore) throws -> Token {
-        let token = try keystore.createToken(
-            label: label, pin: pin, soPIN: code.pin, backend: backend, defaultPolicy: policy)
+        let token = try Progress.showing("Making the token") { _ in
+            try keystore.createToken(label: label, pin: pin, soPIN: code.pin, backend: backend, defaultPolicy: policy)
+        }
         Terminal.note("Made the token \(label.quoted) on the \(backend.title), in \(keystore.home.quoted).")
         try? code.show()
         return token

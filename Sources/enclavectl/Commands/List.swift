@@ -11,71 +11,32 @@ extension Command {
             to hand, it checks only what needs none.
             """
     ) { call in
-        let tokens = call.has(.token) ? [try call.token()] : try call.keystore().tokens()
-        // Tried on every token, one PIN would use up the others' tries.
-        guard try !(call.has(.check) && call.has(.pinFile) && tokens.filter { try $0.hasPIN() }.count > 1) else {
-            throw UsageError("Several tokens have a PIN. Say with --token which one --pin-file is for.")
+        do {
+            return try Listing(call.tokens().flatMap { try entries(of: $0, call) }).report()
+        } catch let damage as EnclaveError where damage.reason == .storeDamaged {
+            let label = try call.chosenLabel()
+            let keys = try call.keystore().readableKeys().filter { $0.token.label == label ?? $0.token.label }
+            guard !keys.isEmpty else { throw damage }
+            var report = try Listing(keys.map { ($0, call.has(.check) ? KeyHealth(fault: damage) : nil) }).report()
+            report.failure = damage
+            return report
         }
-        var (rows, members): ([[String]], [JSON]) = ([], [])
-        for token in tokens {
-            let keys = try token.keys()
-            let check = call.has(.check) && !keys.isEmpty ? try checker(for: token, call) : nil
-            for key in keys {
-                let health = check.map { check in
-                    Health {
-                        try check(key)
-                        try token.checkHalves(of: key)
-                    }
-                }
-                let policy = key.policy.rawValue + (key.reuseSeconds > 0 ? " (\(key.reuseSeconds) s)" : "")
-                let name = key.name.isEmpty ? key.uri : key.name.printable
-                let algorithm = (try? key.publicKey())?.algorithm.rawValue ?? "unknown"
-                rows.append([name, token.label.printable, algorithm, policy] + (health.map { [$0.text] } ?? []))
-                members.append(.object(key.json.merging(health?.json ?? [:]) { $1 }))
+    }
+
+    private static func entries(of token: Token, _ call: Invocation) throws -> [Listing.Entry] {
+        let keys = try token.keys()
+        guard call.has(.check) else { return keys.map { ($0, nil) } }
+        try call.checkPINFileIsForOneToken()
+        let health = try KeyHealth.of(keys, in: token) {
+            do {
+                return try call.login(to: token)
+            } catch  where error.reason == .noPrompt {
+                Terminal.note(
+                    "With no PIN for \(token.label.quoted), damage to a key or a changed boot state would go unseen. "
+                        + "Give --pin-file.")
+                return nil
             }
         }
-        guard !rows.isEmpty else {
-            return Report(
-                json: ["keys": .array([])], advice: "There are no keys yet. Make one: enclavectl generate NAME")
-        }
-        let heading = ["NAME", "TOKEN", "ALGORITHM", "POLICY"] + (call.has(.check) ? ["STATE"] : [])
-        return Report(Report.table([heading] + rows), json: ["keys": .array(members)])
+        return Array(zip(keys, health))
     }
-
-    private static func checker(for token: Token, _ call: Invocation) throws -> (Key) throws -> Void {
-        do {
-            return try call.login(to: token).check
-        } catch  where error.reason == .noPrompt {
-            Terminal.note(
-                "With no PIN for \(token.label.quoted), damage to a key or a changed boot state would go unseen. Give --pin-file."
-            )
-            return { try $0.checkWithoutLogin() }
-        } catch
-            where [.foreignDevice, .deviceUnavailable, .pinLocked, .pinNotSet, .storeDamaged, .storeTooNew].contains(
-                error.reason)
-        {
-            return { _ in throw error }
-        }
-    }
-}
-
-private struct Health {
-    private var state = "usable"
-    private var nextStep: String?
-
-    init(_ check: () throws -> Void) {
-        do {
-            try check()
-        } catch {
-            let lasting: [EnclaveError.Reason: String] = [
-                .foreignDevice: "foreign", .keyInvalidated: "invalidated", .keyDamaged: "damaged",
-                .storeDamaged: "damaged",
-            ]
-            (state, nextStep) = (error.reason.flatMap { lasting[$0] } ?? "unavailable", "\(error)")
-        }
-    }
-
-    var text: String { nextStep.map { "\(state): \($0)" } ?? state }
-
-    var json: [String: JSON] { ["state": .string(state), "next": nextStep.map(JSON.string) ?? .null] }
 }

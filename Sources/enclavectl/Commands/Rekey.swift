@@ -11,7 +11,10 @@ extension Command {
         let token = try call.token()
         let code = try NewRecoveryCode(call)
         try call.warnOfFormat2()
-        try token.rekey(pin: call.currentPIN(of: token), recoveryCode: code.pin, beforeCommit: code.show)
+        let pin = try call.currentPIN(of: token)
+        try Progress.showing("Rekeying") { _ in
+            try token.rekey(pin: pin, recoveryCode: code.pin, beforeCommit: code.show)
+        }
         if let folder = try call.keystore().setAsideFolder() {
             Terminal.note(
                 "Warning: \(folder.quoted) holds old copies, which an old PIN may open. Remove those you can.")

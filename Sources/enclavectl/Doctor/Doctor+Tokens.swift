@@ -2,8 +2,14 @@ extension Doctor {
     /// With fewer tries than this, a recovery code is nearly locked.
     private static let comfortableTries = 4
 
-    func state(of token: Token) -> [Finding] {
+    func state(of token: Token, among all: [Token]) -> [Finding] {
         let topic = "token \(token.label.quoted)"
+        if token.isForeign, !all.allSatisfy(\.isForeign) {
+            let text =
+                "It is from another device, and only that one can use it. If that device is gone, "
+                + "\(token.command("wipe")) removes it."
+            return [Finding(.warning, topic, text)]
+        }
         return examine(topic) {
             try token.checkDevice()
             let obstacles = try Obstacles(on: token)
@@ -19,7 +25,23 @@ extension Doctor {
                     "It was made with no machine id, so a copy of the store works anywhere. Make a new token where "
                         + "there is one.")
             }
-            return [summary] + warnings.compactMap { $0 }.map { Finding(.warning, topic, $0) }
+            return [summary] + warnings.compactMap { $0 }.map { Finding(.warning, topic, $0) } + keys(of: token)
+        }
+    }
+
+    /// Nobody is asked for the PIN. A prompt that cannot be shown has a finding of its own.
+    private func keys(of token: Token) -> [Finding] {
+        examine("keys") {
+            let keys = try token.keys()
+            let isPINGiven = try call.has(.pinFile) && call.tokens().contains { $0.serial == token.serial }
+            let health = try KeyHealth.of(keys, in: token) {
+                try isPINGiven || !token.hasPIN() ? call.login(to: token) : nil
+            }
+            return zip(keys, health).compactMap { key, health in
+                guard let fault = health.fault, fault.reason != .noPrompt else { return nil }
+                let topic = "key \(key.name.isEmpty ? key.uri : key.name.quoted)"
+                return Finding(health.isDead ? .problem : .warning, topic, "\(fault)")
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 struct Doctor {
     let keystore: TokenStore
+    let call: Invocation
     let runsSelfTest: Bool
 
     func findings() -> [Finding] {
@@ -15,7 +16,7 @@ struct Doctor {
             KeyAlgorithm.mlDSA65.isInLibcrypto
             ? "It has ML-DSA and ML-KEM." : "ML-DSA and ML-KEM would need 3.5 or later."
         return [module, Finding(.ok, "libcrypto", "\(Libcrypto.version). \(postQuantum)")] + store
-            + tokens.flatMap(state) + devices(of: tokens)
+            + tokens.flatMap { state(of: $0, among: tokens) } + devices(of: tokens)
     }
 
     func examine(_ topic: String, level: Finding.Level = .problem, _ check: () throws -> [Finding]) -> [Finding] {

@@ -11,6 +11,7 @@ struct FaultTests {
         case changePIN = "pin change --new-pin-file so-pin"
         case rotate = "rotate key"
         case rekey = "rekey"
+        case repair = "doctor --repair"
         case wipe = "wipe --yes"
         case firstRun = "generate key --no-pin"
 
@@ -22,6 +23,7 @@ struct FaultTests {
             case .changePIN: ["key", "key (new PIN)"]
             case .rotate: ["key", "key.retired key"]
             case .rekey: ["key", "key (format 2)"]
+            case .repair: ["damaged", "key"]
             case .wipe: ["key", "no token"]
             case .firstRun: ["no token", "", "key"]
             }
@@ -37,6 +39,9 @@ struct FaultTests {
     private func state(_ box: Sandbox) throws -> String {
         let keystore = try box.keystore()
         guard let token = try keystore.tokens().first else { return "no token" }
+        if reason(keystore.checkIntegrity) == .storeDamaged, try box.sql("PRAGMA integrity_check") == "ok" {
+            return "damaged"
+        }
         try keystore.checkIntegrity()
         let (login, keys) = (try token.login(pin: PIN(Sandbox.soPIN)), try token.keys())
         for key in keys { try login.proveKey(named: key.name) }
@@ -52,6 +57,7 @@ struct FaultTests {
     {
         let box = try Sandbox(backend)
         if change == .firstRun { try Paths.makeFolder(box.home) } else { try box.makeKey(pin: nil) }
+        if change == .repair { try box.sql("DROP INDEX objects_by_id") }
         try box.shell("mv store original")
         func run(_ options: String) throws -> Outcome {
             try box.attempt(
@@ -71,7 +77,8 @@ struct FaultTests {
                         "\(fault) at \(line)")
                     try #require(
                         fault == "signal=KILL"
-                            ? outcome.status == 137 : outcome.status == 0 || outcome.errors.contains("Cannot "),
+                            ? outcome.status == 137
+                            : outcome.status == 0 || (outcome.text + outcome.errors).contains("Cannot "),
                         "\(line): \(outcome.errors)")
                     guard found == "no token" else { continue }
                     // The next writer clears up, and leaves nothing of a wiped store.

@@ -1,0 +1,149 @@
+import Primitives
+
+/// Reads rows from the pages of a SQLite file one at a time, so that a bad page hides only its own rows.
+///
+/// It follows https://www.sqlite.org/fileformat2.html. Only cells that a page lists are read, and no free page, so no
+/// deleted row comes back.
+struct PageReader {
+    struct Row {
+        /// Nil in an index, or in a table WITHOUT ROWID.
+        let number: Int64?
+        let values: [Database.Value]
+    }
+
+    private enum PageType: UInt8 {
+        /// An overflow page or a free one.
+        case none = 0x00
+        case indexInterior = 0x02
+        case tableInterior = 0x05
+        case indexLeaf = 0x0A
+        case tableLeaf = 0x0D
+    }
+
+    private static let standardPageSize = 4096
+
+    private let file: File
+    private let pageSize: Int
+    private let pageCount: Int
+    let header: Bytes
+
+    init(_ file: File) throws {
+        self.file = file
+        header = try file.read(upTo: 100, at: 0)
+        let stated = header.number(at: 16, length: 2)
+        let size = try file.status().size
+        let isPlausible = stated >= 512 && stated.nonzeroBitCount == 1 && header.starts(with: "SQLite".utf8)
+        pageSize = isPlausible ? stated : Self.standardPageSize
+        pageCount = (size + pageSize - 1) / pageSize
+    }
+
+    /// The first page holds only the schema.
+    func rows() -> [Row] {
+        let free = freePages()
+        return stride(from: 2, through: pageCount, by: 1).filter { !free.contains($0) }.flatMap { rows(in: page($0)) }
+    }
+
+    /// Empty if the disk cannot give it.
+    private func page(_ number: Int) -> Bytes {
+        guard number >= 1, number <= pageCount else { return [] }
+        return (try? file.read(upTo: pageSize, at: (number - 1) * pageSize)) ?? []
+    }
+
+    private func freePages() -> Set<Int> {
+        var free: Set<Int> = []
+        var trunk = header.number(at: 32, length: 4)
+        // A damaged header may point at a page of rows, which never starts with a zero.
+        while case let contents = page(trunk), contents.first == 0, free.insert(trunk).inserted {
+            let count = min(contents.number(at: 4, length: 4), pageSize / 4)
+            free.formUnion((0..<count).map { contents.number(at: 8 + 4 * $0, length: 4) })
+            trunk = contents.number(at: 0, length: 4)
+        }
+        return free
+    }
+
+    private func rows(in page: Bytes) -> [Row] {
+        // A page whose type is damaged is worth reading as the kind that holds keys.
+        let type = PageType(rawValue: page.first ?? 0) ?? .tableLeaf
+        guard type != .none, type != .tableInterior else { return [] }
+        let pointers = type == .indexInterior ? 12 : 8
+        return (0..<min(page.number(at: 3, length: 2), pageSize / 2)).compactMap { index in
+            let start = page.number(at: pointers + 2 * index, length: 2) + (type == .indexInterior ? 4 : 0)
+            return row(in: page.dropFirst(start), isOfTable: type == .tableLeaf)
+        }
+    }
+
+    private func row(in cell: ArraySlice<UInt8>, isOfTable: Bool) -> Row? {
+        var rest = cell
+        guard let length = rest.takeVarint(), (1...pageCount * pageSize).contains(length) else { return nil }
+        let number = isOfTable ? rest.takeVarint().map(Int64.init) : nil
+        let local = localLength(of: length, isOfTable: isOfTable)
+        guard var payload = rest.take(local).map({ Bytes($0) }) else { return nil }
+        var next = Bytes(rest.prefix(4)).number(at: 0, length: 4)
+        while payload.count < length {
+            let overflow = page(next)
+            guard overflow.count > 4 else { return nil }
+            payload += overflow.dropFirst(4).prefix(length - payload.count)
+            next = overflow.number(at: 0, length: 4)
+        }
+        return Self.values(in: payload).map { Row(number: number, values: $0) }
+    }
+
+    /// How much of a payload lies in its cell (section 1.6).
+    private func localLength(of length: Int, isOfTable: Bool) -> Int {
+        let most = isOfTable ? pageSize - 35 : (pageSize - 12) * 64 / 255 - 23
+        guard length > most else { return length }
+        let least = (pageSize - 12) * 32 / 255 - 23
+        let fitting = least + (length - least) % (pageSize - 4)
+        return fitting <= most ? fitting : least
+    }
+
+    /// A record (section 2.1). We store no real numbers.
+    private static func values(in payload: Bytes) -> [Database.Value]? {
+        var types = payload[...]
+        guard let headerLength = types.takeVarint(), (types.startIndex...payload.count).contains(headerLength) else {
+            return nil
+        }
+        types = types[..<headerLength]
+        var body = payload[headerLength...]
+        var values: [Database.Value] = []
+        while let type = types.takeVarint() {
+            switch type {
+            case 0: values.append(.null)
+            case 8, 9: values.append(.integer(type - 8))
+            case 1...6:
+                guard let digits = body.take([1, 2, 3, 4, 6, 8][type - 1]) else { return nil }
+                let unusedBits = 64 - 8 * digits.count
+                values.append(.int64(Int64(bitPattern: UInt64(bigEndianBytes: digits) << unusedBits) >> unusedBits))
+            case 12...:
+                guard let bytes = body.take((type - 12) / 2) else { return nil }
+                values.append(type.isMultiple(of: 2) ? .blob(Bytes(bytes)) : .text(bytes.text))
+            default: return nil
+            }
+        }
+        return body.isEmpty ? values : nil
+    }
+}
+
+extension [UInt8] {
+    /// Big-endian, of up to four bytes. What lies past the end is left out.
+    func number(at offset: Int, length: Int) -> Int { Int(UInt64(bigEndianBytes: dropFirst(offset).prefix(length))) }
+}
+
+extension ArraySlice<UInt8> {
+    fileprivate mutating func take(_ length: Int) -> Self? {
+        guard length <= count else { return nil }
+        defer { self = dropFirst(length) }
+        return prefix(length)
+    }
+
+    /// Nil for the nine-byte form, which no length or row number of ours needs.
+    fileprivate mutating func takeVarint() -> Int? {
+        var value = 0
+        for _ in 0..<8 {
+            guard let byte = popFirst() else { return nil }
+            value = value << 7 | Int(byte & 0x7F)
+            if byte < 0x80 { return value }
+        }
+        return nil
+    }
+}

@@ -1,0 +1,55 @@
+import Primitives
+
+/// The rows that a damaged database still has. They are copied as they are, so their seals judge them as before.
+struct Salvage {
+    private static let tokenColumns = 10
+    private static let sealColumns = 7
+    /// By format.
+    private static let objectColumns = [16, 17]
+
+    private let format: Int
+    private var tokens: [[Database.Value]] = []
+    private var seals: [[Database.Value]] = []
+    private var objects: [[Database.Value]] = []
+    /// How many objects the tokens say that they have.
+    private(set) var expectedObjects = 0
+
+    init(_ file: File) throws {
+        let reader = try PageReader(file)
+        let stated = reader.header.number(at: 60, length: 4)
+        // Where the header is lost, there may have been a rekey, which release 1.0 must not misread.
+        format = (1...Schema.newestFormat).contains(stated) ? stated : Schema.newestFormat
+        for row in reader.rows() {
+            guard let number = row.number else {
+                if row.values.count == Self.sealColumns { seals.append(row.values) }
+                continue
+            }
+            // SQLite keeps a row's number in the place of its INTEGER PRIMARY KEY.
+            let values = [.int64(number)] + row.values.dropFirst()
+            if Self.objectColumns.contains(values.count) { objects.append(values) }
+            guard values.count == Self.tokenColumns, case .int64(let count)? = values.last else { continue }
+            expectedObjects += Int(UInt32(clamping: count))
+            tokens.append(values.dropLast() + [.integer(0)])
+        }
+    }
+
+    /// Fills an empty database, and returns how many objects it has. Nil if no token can be opened from what is left.
+    func fill(_ database: Database) throws -> Int? {
+        try database.execute("PRAGMA journal_mode = OFF; BEGIN; \(Schema.definition)")
+        try Schema.raise(database, to: format)
+        let width = Self.objectColumns[format - 1]
+        let padded = objects.map { Array(($0 + [.blob([])]).prefix(width)) }
+        for (table, rows) in [("tokens", tokens), ("seals", seals), ("objects", padded)] {
+            for values in rows {
+                let placeholders = values.map { _ in "?" }.joined(separator: ", ")
+                try database.run("INSERT OR IGNORE INTO \(table) VALUES (\(placeholders))", values)
+            }
+        }
+        for table in ["seals", "objects"] {
+            try database.run("DELETE FROM \(table) WHERE slot NOT IN (SELECT slot FROM tokens)")
+        }
+        try database.execute("COMMIT")
+        guard try database.integer("SELECT count(*) FROM seals") != 0 else { return nil }
+        return try database.integer("SELECT count(*) FROM objects")
+    }
+}

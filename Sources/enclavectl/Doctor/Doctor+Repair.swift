@@ -1,0 +1,31 @@
+extension Doctor {
+    /// What was mended. What could not be stays for the check-up to report.
+    func repair() -> [Finding] {
+        examine("repair") {
+            let rebuilt = try Progress.showing("Reading the database") { _ in try keystore.rebuildDatabase() }
+            let findings = (rebuilt.map(describe) ?? []) + (try call.tokens().flatMap(repairHalves))
+            return findings.isEmpty ? [Finding(.ok, "repair", "Nothing was found that a repair can mend.")] : findings
+        }
+    }
+
+    private func describe(_ rebuilt: TokenStore.Rebuilding) -> [Finding] {
+        let done =
+            "The database was rebuilt with \(rebuilt.keptObjects) objects. The damaged file is in "
+            + "\(rebuilt.setAside.quoted); remove it when you no longer need it."
+        let loss = "\(rebuilt.lostObjects) objects could not be read. Only a backup of tokens.db has them."
+        return [Finding(.ok, "repair", done)] + (rebuilt.lostObjects > 0 ? [Finding(.warning, "repair", loss)] : [])
+    }
+
+    private func repairHalves(in token: Token) -> [Finding] {
+        examine("repair") {
+            let keys = try token.keys().filter { (try? token.checkHalves(of: $0)) == nil }
+            guard !keys.isEmpty, !token.isForeign else { return [] }
+            let aside = try call.login(to: token).repairHalves(of: keys)
+            let names = keys.filter { (try? token.checkHalves(of: $0)) != nil }.map(\.name.quoted)
+            let done =
+                "The public half of \(names.joined(separator: " and ")) was put right. The database as it was is in "
+                + "\(aside.quoted)."
+            return names.isEmpty ? [] : [Finding(.ok, "repair", done)]
+        }
+    }
+}
