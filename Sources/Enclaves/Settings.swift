@@ -28,6 +28,9 @@ package struct Settings: Sendable {
         return "\(folder)/\(home)"
     }
 
+    /// The label of the only token to show.
+    package var chosenToken: String? { self["ENCLAVE_PKCS11_TOKEN"] }
+
     package func tcti(recorded: String = "") -> String {
         self["ENCLAVE_PKCS11_TCTI"] ?? (recorded.isEmpty ? "device:/dev/tpmrm0" : recorded)
     }

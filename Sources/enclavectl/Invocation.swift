@@ -61,7 +61,7 @@ final class Invocation {
         return keystore
     }
 
-    func chosenLabel() throws -> String? { self[.token] }
+    func chosenLabel() throws -> String? { try self[.token] ?? keystore().settings.chosenToken }
 
     /// The chosen token, or else all of them.
     func tokens() throws -> [Token] { try chosenLabel() == nil ? keystore().tokens() : [token()] }
@@ -75,13 +75,23 @@ final class Invocation {
 
     func token() throws -> Token { try keystore().token(labelled: self[.token]) }
 
-    /// The key that the first operand names. A URI may name its token too.
+    /// The key that an operand names. A URI may name its token too, and a name that only one token has needs none.
     func key(at index: Int = 0) throws -> Key {
         let name = operand(index) ?? ""
-        guard PKCS11URI.looksLikeOne(name), !has(.token) else { return try token().key(named: name) }
-        let uri = try PKCS11URI(parsing: name)
-        let tokens = try keystore().tokens().filter { $0.isDescribed(by: uri) }
-        return try (tokens.count == 1 ? tokens[0] : keystore().token(labelled: uri["token"]?.text)).key(named: name)
+        let uri = PKCS11URI.looksLikeOne(name) && !has(.token) ? try PKCS11URI(parsing: name) : nil
+        let named = try uri?["token"].map { [try keystore().token(labelled: $0.text)] }
+        let candidates = try named ?? tokens()
+        guard candidates.count > 1 else { return try (candidates.first ?? token()).key(named: name) }
+        let holders = try candidates.filter { try !$0.keys(named: name).isEmpty }.preferringOwn { $0 }
+        guard let holder = holders.first else {
+            throw EnclaveError(.notFound, "No token has a key \(name.quoted). `enclavectl list` shows the keys.")
+        }
+        guard holders.count == 1 else {
+            let labels = holders.map(\.label.quoted).joined(separator: ", ")
+            throw EnclaveError(
+                .invalidInput, "Several tokens have a key \(name.quoted): \(labels). Name one with --token.")
+        }
+        return try holder.key(named: name)
     }
 
     func login(to token: Token) throws -> Login { try token.login(pin: currentPIN(of: token)) }

@@ -10,10 +10,7 @@ extension Module {
         return info
     }
 
-    package func slotList() throws -> [CK_SLOT_ID] {
-        let tokens = try self.tokens()
-        return (tokens.map(\.slot) + [TokenStore.blankSlot(after: tokens)]).map { CK_SLOT_ID($0) }
-    }
+    package func slotList() throws -> [CK_SLOT_ID] { try occupants().map(\.slot) }
 
     package func slotInfo(_ slot: CK_SLOT_ID) throws -> CK_SLOT_INFO {
         let backend = backend(of: try token(in: slot))

@@ -18,25 +18,27 @@ package final class Module: @unchecked Sendable {
         return session
     }
 
-    func tokens() throws -> [Token] {
-        let tokens = try keystore.tokens()
-        events.observe(tokens)
-        return tokens
+    /// The token in each slot that the module shows, as the store has it now; nil for the blank one.
+    func occupants() throws -> [(slot: CK_SLOT_ID, token: Token?)] {
+        let all = try keystore.allTokens()
+        let chosen = keystore.settings.chosenToken
+        let shown = all.filter { $0.isLabelled(chosen) }
+        events.observe(shown)
+        let blank = chosen == nil || shown.isEmpty ? [TokenStore.blankSlot(after: all)] : []
+        return shown.map { (CK_SLOT_ID($0.slot), $0) } + blank.map { (CK_SLOT_ID($0), nil) }
     }
 
     func nextChangedSlot() throws -> CK_SLOT_ID? {
-        _ = try tokens()
+        _ = try occupants()
         return events.take()
     }
 
-    /// The token in a slot, as the store has it now; nil for the blank one.
+    /// Nil for the blank one.
     func token(in slot: CK_SLOT_ID) throws -> Token? {
-        let tokens = try tokens()
-        if let token = tokens.first(where: { $0.slot == slot }) { return token }
-        guard slot == TokenStore.blankSlot(after: tokens) else {
+        guard let occupant = try occupants().first(where: { $0.slot == slot }) else {
             throw Failure(CKR_SLOT_ID_INVALID, "There is no slot \(slot).")
         }
-        return nil
+        return occupant.token
     }
 
     func sessionCounts(in slot: CK_SLOT_ID, on token: Token?) -> (all: Int, readWrite: Int) {

@@ -6,20 +6,23 @@ extension Token {
     /// In order of creation.
     public func keys() throws -> [Key] { try keys(ObjectQuery(kind: .privateKey)) }
 
+    /// The keys with this label, or that this `pkcs11:` URI describes.
+    package func keys(named name: String) throws -> [Key] {
+        guard PKCS11URI.looksLikeOne(name) else {
+            return try keys(ObjectQuery(kind: .privateKey, label: Bytes(name.utf8)))
+        }
+        let uri = try PKCS11URI(parsing: name)
+        guard uri["object"] ?? uri["id"] != nil, (uri["type"]?.text ?? "private") == "private" else {
+            throw EnclaveError(
+                .invalidInput,
+                "A key's URI has an object or an id, and no type but private. `enclavectl uri` prints one.")
+        }
+        return isDescribed(by: uri) ? try keys(ObjectQuery(kind: .privateKey, label: uri["object"], id: uri["id"])) : []
+    }
+
     /// The one key with this label, or that this `pkcs11:` URI describes.
     public func key(named name: String) throws -> Key {
-        var query = ObjectQuery(kind: .privateKey, label: Bytes(name.utf8))
-        var isThisToken = true
-        if PKCS11URI.looksLikeOne(name) {
-            let uri = try PKCS11URI(parsing: name)
-            guard uri["object"] ?? uri["id"] != nil, (uri["type"]?.text ?? "private") == "private" else {
-                throw EnclaveError(
-                    .invalidInput,
-                    "A key's URI has an object or an id, and no type but private. `enclavectl uri` prints one.")
-            }
-            (query.label, query.id, isThisToken) = (uri["object"], uri["id"], isDescribed(by: uri))
-        }
-        let matches = isThisToken ? try keys(query) : []
+        let matches = try keys(named: name)
         guard let key = matches.first else {
             throw EnclaveError(
                 .notFound, "The token \(label.quoted) has no key \(name.quoted). `enclavectl list` shows its keys.")

@@ -28,8 +28,10 @@ public final class TokenStore: @unchecked Sendable {
 
     package var folder: StoreFolder { store.folder }
 
-    /// In order of creation.
-    public func tokens() throws -> [Token] {
+    /// In order of creation. Where `ENCLAVE_PKCS11_TOKEN` is set, only the one that it names.
+    public func tokens() throws -> [Token] { try allTokens().filter { $0.isLabelled(settings.chosenToken) } }
+
+    package func allTokens() throws -> [Token] {
         let records = try lastRecords.refreshed { try store.read { database, _ in try database.tokens() } ?? [] }
         return lock.withLock {
             let tokens = records.map { record in
@@ -41,10 +43,12 @@ public final class TokenStore: @unchecked Sendable {
         }
     }
 
-    /// The token with this label, or with no label given, the only one.
-    public func token(labelled label: String? = nil) throws -> Token {
-        let all = try tokens()
-        let matches = all.filter { token in label.map { token.record.label.elementsEqual($0.utf8) } ?? true }
+    /// The token with this label. With none given, the one in `ENCLAVE_PKCS11_TOKEN`, or else the only one that was
+    /// made on this device.
+    public func token(labelled given: String? = nil) throws -> Token {
+        let all = try allTokens()
+        let label = given ?? settings.chosenToken
+        let matches = all.filter { $0.isLabelled(label) }.preferringOwn { $0 }
         if matches.count == 1, let token = matches.first { return token }
         let labels = all.map(\.label.quoted).joined(separator: ", ")
         guard !all.isEmpty else {
@@ -52,7 +56,8 @@ public final class TokenStore: @unchecked Sendable {
                 .notFound, "There is no token in \(home.quoted). Make one with `enclavectl generate NAME`.")
         }
         guard let label else {
-            throw EnclaveError(.invalidInput, "There are several tokens: \(labels). Name one with --token.")
+            throw EnclaveError(
+                .invalidInput, "There are several tokens: \(labels). Name one with --token or ENCLAVE_PKCS11_TOKEN.")
         }
         throw EnclaveError(.notFound, "There is no token labelled \(label.quoted). Choose from \(labels).")
     }
@@ -66,6 +71,19 @@ public final class TokenStore: @unchecked Sendable {
     /// Nil if the store is empty.
     package func format() throws -> Int? { try store.read { database, _ in database.format } }
 
-    /// The slot that the next token will take.
+    /// The slot that the next token will take. `tokens` are all that there are.
     package static func blankSlot(after tokens: [Token]) -> Int { (tokens.last?.slot ?? -1) + 1 }
+}
+
+extension Token {
+    /// Every token fits no label.
+    package func isLabelled(_ wanted: String?) -> Bool { wanted.map { labelBytes.elementsEqual($0.utf8) } ?? true }
+}
+
+extension Array {
+    /// Where one home folder serves several machines, each means its own token.
+    package func preferringOwn(token: (Element) -> Token) -> Self {
+        let own = count > 1 ? filter { !token($0).isForeign } : self
+        return own.isEmpty ? self : own
+    }
 }

@@ -33,7 +33,7 @@ extension TokenStore {
     package func deadTokens(preferring label: String? = nil) throws -> [Token]? {
         do {
             try checkIntegrity()
-            let all = try tokens()
+            let all = try allTokens()
             // Tokens that need a secret which is gone are dead. With none, the database alone is in the way.
             if all.isEmpty, try Paths.exists(folder.database), try folder.deviceSecret() == nil { return nil }
             let dead = try all.filter { token in

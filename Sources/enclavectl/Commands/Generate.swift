@@ -62,8 +62,8 @@ extension Command {
     private static func loginForNewKey(named name: String, _ call: Invocation) throws -> Login {
         let keystore = try call.keystore()
         var chosenPIN: PIN?
-        if try keystore.tokens().isEmpty {
-            let plan = try NewToken(call, label: call[.token] ?? NewToken.defaultLabel)
+        if try keystore.allTokens().isEmpty {
+            let plan = try NewToken(call, label: call.chosenLabel() ?? NewToken.defaultLabel)
             chosenPIN = plan.pin
             // Another first run may get there first, and its token then serves this one too.
             do { _ = try plan.make(in: keystore) } catch  where error.reason == .alreadyExists {}

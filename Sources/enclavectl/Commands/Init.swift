@@ -24,15 +24,15 @@ extension Command {
             """
     ) { call in
         let keystore = try call.keystore()
-        let dead = call.has(.replace) ? try keystore.deadTokens(preferring: call[.token]) : []
+        let dead = call.has(.replace) ? try keystore.deadTokens(preferring: call.chosenLabel()) : []
         let inherited = dead?.count == 1 ? dead?.first?.label : nil
-        let label = call[.label] ?? call[.token] ?? inherited ?? NewToken.defaultLabel
-        if call.has(.replace), dead?.isEmpty == true, try !keystore.tokens().isEmpty {
+        let label = try call[.label] ?? call.chosenLabel() ?? inherited ?? NewToken.defaultLabel
+        if call.has(.replace), dead?.isEmpty == true, try !keystore.allTokens().isEmpty {
             throw EnclaveError(
                 .notPermitted,
                 "Every token in the store works, so there is nothing to replace. `enclavectl wipe` erases them.")
         }
-        if let dead, let twin = try keystore.tokens().first(where: { $0.label == label }),
+        if let dead, let twin = try keystore.allTokens().first(where: { $0.label == label }),
             !dead.contains(where: { $0 === twin })
         {
             try twin.checkDevice()
@@ -40,10 +40,16 @@ extension Command {
         }
         let plan = try NewToken(
             call, label: label, backend: call[.backend], policy: call[.defaultPolicy].flatMap(Policy.init))
-        let aside = call.has(.replace) ? try keystore.setAsideDeadTokens(preferring: call[.token]) : nil
+        let aside = call.has(.replace) ? try keystore.setAsideDeadTokens(preferring: call.chosenLabel()) : nil
         if let aside { Terminal.note("The old data is kept in \(aside.quoted).") }
         let token = try plan.make(in: keystore)
-        let selection = try keystore.tokens().count > 1 ? " --token \(label.shellWord)" : ""
+        let others = try keystore.allTokens().filter { $0.serial != token.serial }
+        if try others.contains(where: { try $0.hasPIN() && !$0.isForeign }), plan.pin != nil {
+            Terminal.note(
+                "Warning: `ssh-add -s` gives one PIN to every token, which in time locks those with another. Start "
+                    + "ssh-agent with ENCLAVE_PKCS11_TOKEN set to the one that it is to use.")
+        }
+        let selection = others.isEmpty ? "" : " --token \(label.shellWord)"
         return Report(
             json: [
                 "token": .string(token.label), "serial": .string(token.serial),

@@ -8,7 +8,7 @@ struct Doctor {
         let store = examine("store") {
             let files = try files()
             guard !files.contains(where: { $0.level == .problem }) else { return files }
-            tokens = try keystore.tokens()
+            tokens = try keystore.allTokens()
             try keystore.checkIntegrity()
             return files
         }

@@ -38,7 +38,7 @@ final class Client: @unchecked Sendable {
     /// Initialises the module, and opens no session.
     init(bare box: Sandbox) throws {
         self.box = box
-        for name in ["HOME", "BACKEND", "TCTI", "LOG"].map({ "ENCLAVE_PKCS11_\($0)" }) + [
+        for name in ["HOME", "BACKEND", "TCTI", "LOG", "TOKEN"].map({ "ENCLAVE_PKCS11_\($0)" }) + [
             "SSH_ASKPASS", "DBUS_SYSTEM_BUS_ADDRESS",
         ] {
             setenv(name, box.environment[name] ?? "", 1)
