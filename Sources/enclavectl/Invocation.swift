@@ -131,6 +131,11 @@ final class Invocation {
         return pin
     }
 
+    func warnOfWhatIsSetAside() throws {
+        guard let folder = try keystore().setAsideFolder() else { return }
+        Terminal.note("Warning: \(folder.quoted) holds old copies, which an old PIN may open. Remove those you can.")
+    }
+
     func warnOfFormat2() throws {
         guard try keystore().format() == 1 else { return }
         Terminal.note(

@@ -22,6 +22,19 @@ extension TokenStore {
         }
     }
 
+    /// Destroys one token and its keys. The device secret stays, so an old copy of the database still has them.
+    public func wipe(_ token: Token) throws {
+        try store.exclusively { writer in
+            let wasThere = try writer.write { database in
+                guard try database.contains(token.record) else { return false }
+                try database.delete(token.record)
+                return true
+            }
+            guard wasThere == true else { throw EnclaveError.tokenRemoved }
+            try writer.files.device()?.remove(Name.attempts(slot: token.slot))
+        }
+    }
+
     /// Reads the whole database, and throws `.storeDamaged` for any fault in it or in the device secret.
     package func checkIntegrity() throws {
         _ = try folder.deviceSecret()

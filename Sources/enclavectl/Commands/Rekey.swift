@@ -15,10 +15,7 @@ extension Command {
         try Progress.showing("Rekeying") { _ in
             try token.rekey(pin: pin, recoveryCode: code.pin, beforeCommit: code.show)
         }
-        if let folder = try call.keystore().setAsideFolder() {
-            Terminal.note(
-                "Warning: \(folder.quoted) holds old copies, which an old PIN may open. Remove those you can.")
-        }
+        try call.warnOfWhatIsSetAside()
         return Report(
             json: ["token": .string(token.label)],
             advice: "The token \(token.label.quoted) has a new secret, and the old recovery code no longer works. "

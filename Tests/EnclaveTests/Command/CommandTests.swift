@@ -34,7 +34,7 @@ struct CommandTests {
             ("public key --format", 2, "needs a value"),
             ("generate a --policy weak", 2, "Choose from unattended"), ("generate a --reuse 301", 2, "0 to 300"),
             ("generate a --pcrs 0,,7", 2, "0 to 23"),
-            ("delete key", 2, "--yes"), ("wipe", 2, "--yes"), ("wipe --yes --token test", 2, "every token"),
+            ("delete key", 2, "--yes"), ("wipe", 2, "--yes"), ("wipe --yes --token absent", 1, "no token labelled"),
             ("sign key --pin-file -", 2, "only one file"),
             ("generate key --pin-file pin", 1, "already a key"), ("generate a --no-pin", 1, "has a PIN"),
             ("sign key pin", 1, "--pin-file"),

@@ -37,4 +37,16 @@ struct SeveralTokensTests {
         #expect(try client.output { client.p11.C_GetSlotList(1, $0, &$1) } == [1])
         #expect(code { try client.open(slot: 0) } == CKR_SLOT_ID_INVALID)
     }
+
+    @Test func oneTokenIsWipedAndTheOtherStays() throws {
+        let box = try makeTwo()
+        let login = try box.keystore().token(labelled: "one").login(pin: PIN(Sandbox.pin))
+        let key = try login.token.key(named: "both")
+        _ = try login.sign([], with: key)
+        try box.attempt("ENCLAVE_PKCS11_TOKEN=one enclavectl wipe --yes").expectFailure("--token one", status: 2)
+        try box.shell("enclavectl wipe --yes --token one")
+        #expect(reason { try login.sign([], with: key) } == .tokenRemoved)
+        #expect(box.trySigning("only-two") == nil)
+        #expect(try box.sql("SELECT count(*) FROM objects") == "4")
+    }
 }
