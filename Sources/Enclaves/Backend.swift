@@ -32,9 +32,6 @@ public enum Backend: String, CaseIterable, Sendable {
     }
 
     private func missing(on system: String) -> EnclaveError {
-        EnclaveError(
-            .foreignDevice,
-            "The \(rawValue) back end works only on \(system). Choose another, or set a token from another device "
-                + "aside with `enclavectl init --replace`.")
+        .foreignDevice("A token on the \(rawValue) back end works only on \(system)")
     }
 }

@@ -87,10 +87,12 @@ package struct Finding: Sendable {
 extension EnclaveError {
     /// `cause` is a sentence with no full stop.
     package static func foreignDevice(_ cause: String) -> EnclaveError {
-        EnclaveError(
+        let label = Host.shortName.utf8.prefix(Limits.tokenLabelLength).text
+        return EnclaveError(
             .foreignDevice,
-            "\(cause), so its keys cannot be used here. To start again, run `enclavectl init --replace`, which sets "
-                + "the old data aside.")
+            "\(cause), so its keys cannot be used here. If another machine shares this store, add a token for this "
+                + "one with `enclavectl init --label \(label.shellWord)`. Only if no machine can use the keys any more, "
+                + "set them aside with `enclavectl init --replace`.")
     }
 
     package static let keyDamaged = EnclaveError(

@@ -71,6 +71,13 @@ package enum Host {
         #endif
     }
 
+    /// The machine's name up to its first dot.
+    package static var shortName: String {
+        var name = Bytes(repeating: 0, count: 256)
+        gethostname(&name, name.count - 1)
+        return name.prefix { $0 != 0 && $0 != UInt8(ascii: ".") }.text
+    }
+
     package static var executablePath: String? {
         var path = Bytes(repeating: 0, count: Int(PATH_MAX) + 1)
         guard ep_executable_path(&path, path.count) else { return nil }

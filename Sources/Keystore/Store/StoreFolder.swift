@@ -33,6 +33,9 @@ package struct StoreFolder: Sendable {
     func deviceSecret() throws -> SecretBytes? { try open()?.deviceSecret() }
 
     var missingSecret: EnclaveError {
-        .foreignDevice("The device secret \(secret.quoted) is missing: the token was wiped, or made on another device")
+        EnclaveError(
+            .foreignDevice,
+            "The device secret \(secret.quoted) is missing, and only a backup of it can open the keys again. To start "
+                + "afresh, run `enclavectl init --replace`, which sets them aside.")
     }
 }

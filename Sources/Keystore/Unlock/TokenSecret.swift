@@ -24,13 +24,13 @@ struct TokenSecret: Sendable {
         guard epoch == token.policyTag else { throw EnclaveError.loginEnded }
         let policies = [token.policy] + Policy.allCases.map(\.rawValue)
         guard try policies.contains(where: { try tag(defaultPolicy: $0) == epoch }) else {
-            throw EnclaveError.rootDamaged
+            throw EnclaveError.policyDamaged
         }
     }
 
     func defaultPolicy(of token: TokenRecord) throws -> Policy {
         guard try tag(defaultPolicy: token.policy).constantTimeEquals(token.policyTag) else {
-            throw EnclaveError.rootDamaged
+            throw EnclaveError.policyDamaged
         }
         guard let policy = Policy(rawValue: token.policy) else {
             throw EnclaveError.tooNew("The token has the default policy \(token.policy.quoted)")
@@ -55,5 +55,9 @@ enum DeviceKey {
 }
 
 extension EnclaveError {
+    fileprivate static let policyDamaged = EnclaveError(
+        .storeDamaged,
+        "The token's default policy is damaged, or its PIN is from before a rekey. Restore tokens.db from a backup, or "
+            + "make new keys in another token: `enclavectl init --label new`.")
     static let loginEnded = EnclaveError(.loginRequired, "The token has a new secret since this login. Log in again.")
 }
