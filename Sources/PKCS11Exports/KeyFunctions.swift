@@ -8,7 +8,8 @@ public func generateKey(
     _ key: NumberPointer
 ) -> CK_RV {
     Entry.call("C_GenerateKey", on: session) {
-        try $0.generateKey(MechanismRequest(mechanism), Template(template, count), handle: Destination(key))
+        try KeyGeneration(in: $0).makeSecret(
+            MechanismRequest(mechanism), Template(template, count), handle: Destination(key))
     }
 }
 
@@ -19,7 +20,7 @@ public func generateKeyPair(
     _ privateKey: NumberPointer
 ) -> CK_RV {
     Entry.call("C_GenerateKeyPair", on: session) {
-        try $0.generateKeyPair(
+        try KeyGeneration(in: $0).makePair(
             MechanismRequest(mechanism), publicTemplate: Template(publicTemplate, publicCount),
             privateTemplate: Template(privateTemplate, privateCount), publicHandle: Destination(publicKey),
             privateHandle: Destination(privateKey))
@@ -32,7 +33,8 @@ public func wrapKey(
     _ output: BytePointer, _ outputLength: NumberPointer
 ) -> CK_RV {
     Entry.call("C_WrapKey", on: session) {
-        try $0.wrapKey(MechanismRequest(mechanism), with: wrapper, key: key, into: Output(output, outputLength))
+        try KeyWrap(in: $0).wrap(
+            MechanismRequest(mechanism), with: wrapper, key: key, into: Output(output, outputLength))
     }
 }
 
@@ -42,7 +44,7 @@ public func unwrapKey(
     _ length: CK_ULONG, _ template: AttributePointer, _ count: CK_ULONG, _ key: NumberPointer
 ) -> CK_RV {
     Entry.call("C_UnwrapKey", on: session) {
-        try $0.unwrapKey(
+        try KeyWrap(in: $0).unwrap(
             MechanismRequest(mechanism), with: unwrapper, wrapped: Input(input, length), Template(template, count),
             handle: Destination(key))
     }
@@ -54,7 +56,8 @@ public func deriveKey(
     _ count: CK_ULONG, _ key: NumberPointer
 ) -> CK_RV {
     Entry.call("C_DeriveKey", on: session) {
-        try $0.deriveKey(MechanismRequest(mechanism), from: base, Template(template, count), handle: Destination(key))
+        try Derivation(in: $0).derive(
+            MechanismRequest(mechanism), from: base, Template(template, count), handle: Destination(key))
     }
 }
 
@@ -65,7 +68,7 @@ public func encapsulateKey(
     _ key: NumberPointer
 ) -> CK_RV {
     Entry.call("C_EncapsulateKey", on: session) {
-        try $0.encapsulateKey(
+        try MLKEM(in: $0).encapsulate(
             MechanismRequest(mechanism), to: publicKey, Template(template, count),
             ciphertext: Output(output, outputLength), handle: key)
     }
@@ -77,7 +80,7 @@ public func decapsulateKey(
     _ template: AttributePointer, _ count: CK_ULONG, _ input: BytePointer, _ length: CK_ULONG, _ key: NumberPointer
 ) -> CK_RV {
     Entry.call("C_DecapsulateKey", on: session) {
-        try $0.decapsulateKey(
+        try MLKEM(in: $0).decapsulate(
             MechanismRequest(mechanism), with: privateKey, Template(template, count), ciphertext: Input(input, length),
             handle: Destination(key))
     }
@@ -85,12 +88,12 @@ public func decapsulateKey(
 
 @_cdecl("C_SeedRandom")
 public func seedRandom(_ session: CK_SESSION_HANDLE, _ input: BytePointer, _ length: CK_ULONG) -> CK_RV {
-    Entry.call("C_SeedRandom", on: session) { try $0.seedRandom(Input(input, length)) }
+    Entry.call("C_SeedRandom", on: session) { _ in try RandomBytes.seed(Input(input, length)) }
 }
 
 @_cdecl("C_GenerateRandom")
 public func generateRandom(_ session: CK_SESSION_HANDLE, _ output: BytePointer, _ length: CK_ULONG) -> CK_RV {
-    Entry.call("C_GenerateRandom", on: session) { try $0.generateRandom(into: output, count: length) }
+    Entry.call("C_GenerateRandom", on: session) { _ in try RandomBytes.generate(into: output, count: length) }
 }
 
 extension ENCLAVE_FUNCTION_LIST_3_2 {

@@ -6,7 +6,9 @@ final class GCMOperation: Operation {
     /// Ciphertext is held back, so that no plaintext comes out before the tag is checked.
     private var held: SecretBytes?
 
-    init(_ parameters: MechanismRequest.GCM, key: Resolved, isEncrypting: Bool) throws {
+    init(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE, in slot: Slot, isEncrypting: Bool) throws {
+        let key = try PermittedUse(isEncrypting ? .encrypt : .decrypt, request, key: handle, in: slot).key
+        let parameters = try request.gcm()
         let pool = key.object.ciphers
         let cipher = try pool?.take() ?? AESGCM(key: key.secret())
         try cipher.start(encrypting: isEncrypting, nonce: parameters.nonce, associatedData: parameters.associatedData)
@@ -36,12 +38,5 @@ final class GCMOperation: Operation {
         held = buffer
         try buffer.append(input)
         if isLast { try output.fill(with: buffer.withUnsafeBytes { try cipher.decrypt($0, tagLength: tagLength) }) }
-    }
-}
-
-extension Session {
-    func makeCipher(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE, isEncrypting: Bool) throws -> Operation {
-        let (_, key) = try prepare(isEncrypting ? .encrypt : .decrypt, request, key: handle)
-        return try GCMOperation(request.gcm(), key: key, isEncrypting: isEncrypting)
     }
 }

@@ -1,14 +1,19 @@
 /// AES key wrap, for secret keys only.
-extension Session {
-    private static var semiblock: Int { 8 }
+package struct KeyWrap {
+    private let session: Session
 
-    package func wrapKey(
+    package init(in session: Session) { self.session = session }
+
+    private static let semiblock = 8
+
+    package func wrap(
         _ request: MechanismRequest, with wrapper: CK_OBJECT_HANDLE, key: CK_OBJECT_HANDLE, into output: Output<UInt8>
     ) throws {
-        let (mechanism, wrapper) = try prepare(.wrap, request, key: wrapper)
-        let isPadded = mechanism.kind == .keyWrap(padded: true)
+        let use = try PermittedUse(.wrap, request, key: wrapper, in: session.slot)
+        let wrapper = use.key
+        let isPadded = use.mechanism.kind == .keyWrap(padded: true)
         let iv = try request.wrappingIV(padded: isPadded)
-        let key = try slot.resolve(key, else: CKR_KEY_HANDLE_INVALID)
+        let key = try session.slot.resolve(key, else: CKR_KEY_HANDLE_INVALID)
         guard key.record.kind == .secretKey || key.record.kind == .privateKey else {
             throw Failure(CKR_KEY_NOT_WRAPPABLE, "Only secret keys can be wrapped.")
         }
@@ -28,14 +33,15 @@ extension Session {
         try output.deliver(AES.wrap(secret, key: wrapper.secret(), padded: isPadded, iv: iv))
     }
 
-    package func unwrapKey(
+    package func unwrap(
         _ request: MechanismRequest, with unwrapper: CK_OBJECT_HANDLE, wrapped: Input, _ template: Template,
         handle: Destination<CK_OBJECT_HANDLE>
     ) throws {
-        let (mechanism, unwrapper) = try prepare(.unwrap, request, key: unwrapper)
-        let isPadded = mechanism.kind == .keyWrap(padded: true)
+        let use = try PermittedUse(.unwrap, request, key: unwrapper, in: session.slot)
+        let unwrapper = use.key
+        let isPadded = use.mechanism.kind == .keyWrap(padded: true)
         let (iv, wrapped) = (try request.wrappingIV(padded: isPadded), try wrapped.bytes())
-        var key = try secretDraft(template, isTransported: true)
+        var key = try session.maker.secretDraft(template, isTransported: true)
         let wrongLength = Failure(
             CKR_WRAPPED_KEY_LEN_RANGE, "The wrapped key's length does not suit the mechanism or the template.")
         let lengths = (isPadded ? 2 : 3) * Self.semiblock...Limits.attributeLength + Self.semiblock
@@ -50,6 +56,6 @@ extension Session {
         else { throw wrongLength }
         secret.truncate(to: length)
         try key.setSecret(secret)
-        handle.value = try add(key.confirmed(template))
+        handle.value = try session.maker.add(key.confirmed(template))
     }
 }

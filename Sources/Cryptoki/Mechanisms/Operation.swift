@@ -74,6 +74,13 @@ final class Summary: Operation {
         try super.init(key: key)
     }
 
+    convenience init(digesting request: MechanismRequest, in slot: Slot) throws {
+        guard case .digest(let hash) = try Mechanism(request, for: CKF_DIGEST, in: slot).kind else {
+            throw Failure.misfiled
+        }
+        try self.init(ResumableDigester(hash))
+    }
+
     override func outputLength(for count: Int, isLast: Bool) -> Int { isLast ? accumulator.length : 0 }
 
     override func run(_ input: RawBytes, isLast: Bool, into output: MutableRawBytes) throws {

@@ -32,41 +32,41 @@ private final class EnclaveSignature: Operation {
     }
 }
 
-extension Session {
+/// ECDSA, ML-DSA and HMAC.
+struct Signatures {
+    let session: Session
+
     func makeSigner(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {
-        let (mechanism, key) = try prepare(.sign, request, key: handle)
-        if case .hmac(let hash) = mechanism.kind {
+        let use = try PermittedUse(.sign, request, key: handle, in: session.slot)
+        let key = use.key
+        if case .hmac(let hash) = use.mechanism.kind {
             return try Summary(HMAC(hash, key: key.secret()), key: key)
         }
         let needsPIN = key.record.flags.contains(.alwaysAuthenticate)
         let signature = try EnclaveSignature(
-            collector(for: mechanism), key: key, login: slot.requireUser(),
-            options: mechanism.kind == .mlDSA ? request.signingOptions() : nil,
-            pinGate: needsPIN ? pinGate : nil)
-        pinGate.reset(isWanted: needsPIN)
+            collector(for: use.mechanism), key: key, login: session.slot.requireUser(),
+            options: use.mechanism.kind == .mlDSA ? request.signingOptions() : nil,
+            pinGate: needsPIN ? session.pinGate : nil)
+        session.pinGate.reset(isWanted: needsPIN)
         return signature
     }
 
     func makeVerifier(_ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> Operation {
-        let (mechanism, key) = try prepare(.verify, request, key: handle)
-        if case .hmac(let hash) = mechanism.kind {
+        let use = try PermittedUse(.verify, request, key: handle, in: session.slot)
+        let key = use.key
+        if case .hmac(let hash) = use.mechanism.kind {
             let hmac = try HMAC(hash, key: key.secret())
             return try Verification(.accumulated(hmac), length: hash.length, key: key) { $0.constantTimeEquals($1) }
         }
         let publicKey = try key.record.publicKey()
-        let options = mechanism.kind == .mlDSA ? try request.signingOptions() : nil
-        return try Verification(collector(for: mechanism), length: publicKey.algorithm.outputLength, key: key) {
+        let options = use.mechanism.kind == .mlDSA ? try request.signingOptions() : nil
+        return try Verification(collector(for: use.mechanism), length: publicKey.algorithm.outputLength, key: key) {
             signature, collected in
             guard let options else {
                 return try publicKey.isValidSignature(signature, digest: ECDSA.fit(digest: collected))
             }
             return try publicKey.isValidSignature(signature, message: collected, options: options)
         }
-    }
-
-    func makeDigester(_ request: MechanismRequest) throws -> Operation {
-        guard case .digest(let hash) = try mechanism(request, for: CKF_DIGEST).kind else { throw Failure.misfiled }
-        return try Summary(ResumableDigester(hash))
     }
 
     private func collector(for mechanism: Mechanism) throws -> MessageCollector {

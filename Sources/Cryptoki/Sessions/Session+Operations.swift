@@ -25,10 +25,10 @@ extension Session {
         let request = try MechanismRequest(mechanism)
         operations[kind.rawValue] =
             switch kind {
-            case .sign: try makeSigner(request, key: key)
-            case .verify: try makeVerifier(request, key: key)
-            case .encrypt, .decrypt: try makeCipher(request, key: key, isEncrypting: kind == .encrypt)
-            case .digest: try makeDigester(request)
+            case .sign: try Signatures(session: self).makeSigner(request, key: key)
+            case .verify: try Signatures(session: self).makeVerifier(request, key: key)
+            case .encrypt, .decrypt: try GCMOperation(request, key: key, in: slot, isEncrypting: kind == .encrypt)
+            case .digest: try Summary(digesting: request, in: slot)
             }
     }
 

@@ -16,6 +16,8 @@ package final class Session: @unchecked Sendable {
         self.isReadWrite = isReadWrite
     }
 
+    var maker: ObjectMaker { ObjectMaker(session: self) }
+
     package var info: CK_SESSION_INFO {
         let state =
             switch slot.role {
@@ -72,6 +74,14 @@ final class PINGate {
         guard isWanted else { throw Failure(CKR_OPERATION_NOT_INITIALIZED, "No operation is waiting for the PIN.") }
         let login = try slot.requireUser()
         given = (try login.confirm(pin.pin()), login)
+    }
+
+    /// Deriving and decapsulating have no Init after which to give the PIN, so a first, refused call opens the way.
+    func takeOrAsk(for key: Resolved) -> PINConfirmation? {
+        guard key.record.flags.contains(.alwaysAuthenticate) else { return nil }
+        let confirmation = take()
+        if confirmation == nil { reset(isWanted: true) }
+        return confirmation
     }
 
     func take() -> PINConfirmation? {

@@ -26,9 +26,9 @@ enum KeyUse {
     }
 }
 
-/// The checks that every operation starts with.
-extension Session {
-    func mechanism(_ request: MechanismRequest, for function: CK_FLAGS) throws -> Mechanism {
+extension Mechanism {
+    /// The one that a caller asks for, if the token offers it for that function.
+    init(_ request: MechanismRequest, for function: CK_FLAGS, in slot: Slot) throws {
         guard let mechanism = Mechanism.all.first(where: { $0.type == request.type }),
             mechanism.functions & function != 0,
             mechanism.isOffered(by: try? slot.token.enclave())
@@ -39,19 +39,19 @@ extension Session {
         guard mechanism.takesParameter || request.parameter.isEmpty else {
             throw MechanismRequest.invalid("\(mechanism.name) takes no parameter.")
         }
-        return mechanism
+        self = mechanism
     }
+}
+
+/// A mechanism and a key that may be used together in this way. Every operation with a key starts by making one.
+struct PermittedUse {
+    let mechanism: Mechanism
+    let key: Resolved
 
     @inline(__always)
-    func prepare(_ use: KeyUse, _ request: MechanismRequest, key handle: CK_OBJECT_HANDLE) throws -> (
-        Mechanism, Resolved
-    ) {
-        let mechanism = try mechanism(request, for: use.needs.function)
-        return (mechanism, try key(handle, for: use, with: mechanism))
-    }
-
-    private func key(_ handle: CK_OBJECT_HANDLE, for use: KeyUse, with mechanism: Mechanism) throws -> Resolved {
+    init(_ use: KeyUse, _ request: MechanismRequest, key handle: CK_OBJECT_HANDLE, in slot: Slot) throws {
         let needs = use.needs
+        let mechanism = try Mechanism(request, for: needs.function, in: slot)
         let key = try slot.resolve(handle, for: mechanism.family == nil ? nil : needs.usage, else: use.codes.badHandle)
         guard mechanism.accepts(key.record, as: needs.half) else {
             let isKey = key.record.keyType != nil
@@ -66,6 +66,7 @@ extension Session {
             throw Failure(CKR_MECHANISM_INVALID, "\(mechanism.name) is not among the key's CKA_ALLOWED_MECHANISMS.")
         }
         if key.record.kind == .publicKey { try slot.checkPublicValue(of: key.record) }
-        return key
+        self.mechanism = mechanism
+        self.key = key
     }
 }

@@ -1,0 +1,48 @@
+/// Drafts new objects for a session, and gives them their handles.
+struct ObjectMaker {
+    let session: Session
+
+    private var slot: Slot { session.slot }
+
+    /// A new object with no contents yet, which this session may make.
+    func draft(
+        _ kind: ObjectKind, type: KeyType?, _ template: Template, flags: ObjectFlags = [],
+        ignoring: CK_ATTRIBUTE_TYPE? = nil
+    ) throws -> Draft {
+        guard try template.number(CKA_CLASS) ?? kind.code == kind.code else {
+            throw Draft.inconsistent("This function and mechanism cannot make an object of that CKA_CLASS.")
+        }
+        var draft = Draft(record: try ObjectRecord(kind: kind), isToken: false, slot: slot)
+        (draft.record.keyType, draft.record.flags) = (type, Draft.defaultFlags(kind, type).union(flags))
+        try draft.apply(template, in: .create, ignoring: ignoring)
+        try checkMayMake(draft)
+        return draft
+    }
+
+    /// A key that arrives wrapped or encapsulated is extractable by default.
+    func secretDraft(_ template: Template, isTransported: Bool = false) throws -> Draft {
+        let isSecret = try template.number(CKA_CLASS) ?? CKO_SECRET_KEY == CKO_SECRET_KEY
+        let type = try isSecret ? template.number(CKA_KEY_TYPE).map(KeyType.init(secretCode:)) : nil
+        return try draft(.secretKey, type: type ?? .generic, template, flags: isTransported ? .extractable : [])
+    }
+
+    func add(_ draft: Draft) throws -> CK_OBJECT_HANDLE { try add([draft])[0] }
+
+    /// Makes all of the objects or none, and gives a handle for each.
+    func add(_ drafts: [Draft]) throws -> [CK_OBJECT_HANDLE] {
+        try slot.checkRoom(forSessionObjects: drafts.count { !$0.isToken })
+        let login = try drafts.compactMap { try slot.user(toWrite: $0.record, stored: $0.isToken) }.first
+        let made = try slot.token.add(drafts.map { ($0.record, $0.isToken) }, login: login)
+        return zip(drafts, made).map { draft, live in
+            slot.register(
+                Object(live, holding: draft.record, owner: draft.isToken ? nil : session.handle), as: draft.record)
+        }
+    }
+
+    func checkMayMake(_ draft: Draft) throws {
+        if draft.isToken { try session.requireReadWrite() }
+        guard !draft.record.flags.contains(.isPrivate) || slot.showsPrivateObjects else {
+            throw EnclaveError.loginRequired
+        }
+    }
+}
