@@ -42,7 +42,7 @@ public struct Handover: Sendable {
     }
 
     /// Also throws unless the hand-over names this audience.
-    public init(verifying file: [UInt8], oldKey: PublicKey, audience: String) throws {
+    package init(verifying file: [UInt8], oldKey: PublicKey, audience: String) throws {
         try self.init(verifying: file, oldKey: oldKey)
         guard self.audience?.utf8.elementsEqual(audience.utf8) == true else {
             throw EnclaveError(

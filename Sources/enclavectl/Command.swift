@@ -9,7 +9,8 @@ struct Command: Sendable {
     let run: @Sendable (Invocation) throws -> Report
 
     static let all: [Command] = [
-        .initialize, .generate, .list, .publicKey, .uri, .delete, .sign, .verify, .csr, .certificate, .seal, .open,
+        .initialize, .generate, .list, .publicKey, .uri, .rename, .delete, .sign, .verify, .csr, .certificate, .seal,
+        .open,
         .rotate, .verifyHandover, .attest, .pin, .rekey, .wipe, .doctor, .config, .manual,
     ]
 

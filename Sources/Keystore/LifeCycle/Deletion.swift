@@ -11,7 +11,7 @@ extension Login {
                 throw EnclaveError(
                     .notPermitted, "The key was made indestructible (CKA_DESTROYABLE). Only a wipe removes it.")
             }
-            for each in try token.companions(of: record, in: database) + [record]
+            for each in try token.relatives(in: database).dependants(of: record) + [record]
             where each.flags.contains(.destroyable) { try database.delete(each) }
         }
         close(object)

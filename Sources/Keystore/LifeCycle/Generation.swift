@@ -117,7 +117,7 @@ extension Token {
         try read { database, _ in try checkIsFree(name, in: database) }
     }
 
-    fileprivate func checkIsFree(_ name: String, in database: Database) throws {
+    func checkIsFree(_ name: String, in database: Database) throws {
         guard try database.objects(slot: slot, ObjectQuery(kind: .privateKey, label: Bytes(name.utf8))).isEmpty else {
             throw EnclaveError(
                 .alreadyExists,

@@ -23,7 +23,7 @@ extension TokenStore {
     }
 
     /// Destroys one token and its keys. The device secret stays, so an old copy of the database still has them.
-    public func wipe(_ token: Token) throws {
+    package func wipe(_ token: Token) throws {
         try store.exclusively { writer in
             let wasThere = try writer.write { database in
                 guard try database.contains(token.record) else { return false }

@@ -14,6 +14,14 @@ struct Relatives {
         return try halves(.publicKey, of: key) + certificates
     }
 
+    /// The companions that go wherever this key goes. Those that a copy of the key still needs stay.
+    func dependants(of key: ObjectRecord) throws -> [ObjectRecord] {
+        let copies = try halves(.privateKey, of: key).filter { $0.number != key.number }
+        return try companions(of: key).filter { companion in
+            !copies.contains { $0.id == companion.id && ($0.label == companion.label || key.label != companion.label) }
+        }
+    }
+
     /// The stored keys of one kind that have the same public key.
     func halves(_ kind: ObjectKind, of record: ObjectRecord) throws -> [ObjectRecord] {
         let named = try namesakes(of: record).filter { $0.kind == kind && $0.value == record.value }

@@ -1,0 +1,64 @@
+import Cryptoki
+import Foundation
+import Testing
+
+struct KeyLifeTests {
+    /// Defines `certify NAME`, and makes the key "site" with a certificate.
+    private let start = """
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ca.key -subj /CN=CA -out ca.pem
+        certify() {
+          enclavectl csr $1 --subject CN=site | openssl x509 -req -CA ca.pem -CAkey ca.key -out $1.pem
+          enclavectl certificate $1 $1.pem
+        }
+        enclavectl generate site --no-pin >site.pub; certify site
+
+        """
+
+    private func labels(_ box: Sandbox) throws -> String {
+        try box.sql(
+            "SELECT group_concat(substr(CAST(label AS TEXT), 1, 12), ' ') FROM (SELECT * FROM objects ORDER BY number)")
+    }
+
+    @Test(arguments: builtBackends) func aStagedKeyIsPromotedWithItsCertificate(backend: Backend) throws {
+        let box = try Sandbox(backend)
+        let said = try box.shell(
+            start + """
+                enclavectl rotate site --stage | cut -d ' ' -f 1,2 >next.pub; certify site.next
+                enclavectl public site | cmp - site.pub
+                enclavectl rotate site | enclavectl verify-handover --key site.pub | cmp - next.pub
+                enclavectl certificate site | cmp - site.next.pem
+                """
+        ).errors
+        #expect(!said.contains("Warning"))
+        #expect(try labels(box) == "site.retired site.retired site.retired site site site")
+        #expect(box.trySigning("site") == nil)
+    }
+
+    @Test(arguments: [
+        "enclavectl generate site.next",
+        "enclavectl generate other; enclavectl rotate other --stage; enclavectl rename other.next site.next",
+    ])
+    func aLabelStagesNothing(setUp: String) throws {
+        let box = try Sandbox()
+        let said = try box.shell(start + "\(setUp); enclavectl rotate site").errors
+        #expect(said.contains("was not staged for this key"))
+        #expect(said.contains("has no certificate"))
+        let token = try box.keystore().token()
+        #expect(try token.key(named: "site").id != token.key(named: "site.next").id)
+    }
+
+    @Test func aStagedKeyThatWasEditedIsNotPromoted() throws {
+        let box = try Sandbox()
+        try box.shell(start + "enclavectl rotate site --stage")
+        try box.sql("UPDATE objects SET reuse = 5 WHERE number = 5")
+        try box.attempt("enclavectl rotate site").expectFailure("damaged")
+        try box.attempt("enclavectl rotate site --stage").expectFailure("already a key")
+    }
+
+    @Test func aNewNameGoesToAllOfTheKey() throws {
+        let box = try Sandbox()
+        try box.shell(start + "enclavectl rotate site --stage; enclavectl rename site shop")
+        #expect(try labels(box) == "shop shop shop shop.next shop.next")
+        try box.attempt("enclavectl rename shop shop.next").expectFailure("already a key")
+    }
+}
