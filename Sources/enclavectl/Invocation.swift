@@ -94,6 +94,17 @@ final class Invocation {
         return try holder.key(named: name)
     }
 
+    /// A token that is named and absent is still an error, unless the store is empty.
+    func keyIfPresent() throws -> Key? {
+        guard try !keystore().allTokens().isEmpty else { return nil }
+        _ = try tokens()
+        do {
+            return try key()
+        } catch  where error.reason == .notFound {
+            return nil
+        }
+    }
+
     func login(to token: Token) throws -> Login { try token.login(pin: currentPIN(of: token)) }
 
     /// Nil where the token has none. Nobody is asked for a PIN that cannot help.

@@ -35,6 +35,9 @@ public final class Token: @unchecked Sendable {
 
     package var labelBytes: Bytes { original.label }
 
+    /// As the store has it. Only a login can vouch for it.
+    package var statedDefaultPolicy: Policy? { Policy(rawValue: original.policy) }
+
     /// A software token that was made on a machine with no machine id.
     package var isBoundToSecretAlone: Bool { record.root.isEmpty }
 

@@ -1,62 +1,37 @@
-extension Option {
-    fileprivate static let algorithm = Option(
-        "algorithm", .choice("A", KeyAlgorithm.allCases.map(\.rawValue)), "Default: p256.")
-    fileprivate static let policy = Option("policy", .policy, "What each use needs. Default: the token's.")
-    fileprivate static let reuse = Option("reuse", .text("SECONDS"), "For how long one approval serves, up to 300.")
-    fileprivate static let pcrs = Option(
-        "pcrs", .text("LIST"), "On a TPM, bind the key to these boot registers, such as 0,7.")
-    fileprivate static let pcrKey = Option(
-        "pcr-key", .file("PEM"), "On a TPM, bind the key to any boot that this RSA key has signed, as systemd does.")
-}
-
 extension Command {
     static let generate = Command(
         name: "generate", summary: "Make a key, and print its public half", operands: [.name],
-        options: [.algorithm, .policy, .reuse, .pcrs, .pcrKey, .noPIN],
+        options: [.algorithm, .policy, .reuse, .pcrs, .pcrKey, .noPIN, .ifMissing],
         details: """
             Prints the line for authorized_keys, or PEM for a key that ssh has no form for. On an empty store it \
             first makes a token, as init would. The policy, reuse time and registers can never be changed.
             """
     ) { call in
-        let name = call.operands[0]
-        try Token.checkKeyName(name)
-        let reuse = try call[.reuse].map { try number($0, in: Limits.reuseSeconds, for: .reuse) } ?? 0
-        let pcrs = try call[.pcrs]?.split(separator: ",", omittingEmptySubsequences: false).map {
-            try number($0, in: Access.pcrNumbers, for: .pcrs)
+        let wanted = try WantedKey(call)
+        if let report = try wanted.reportIfPresent() { return report }
+        do {
+            return try make(wanted, call)
+        } catch  where error.reason == .alreadyExists {
+            // Another run may have made it meanwhile.
+            guard let report = try wanted.reportIfPresent() else { throw error }
+            return report
         }
-        let pcrKey = call.has(.pcrKey) ? try call.file(.pcrKey).parse(bootSigningKey) : []
-        let login = try loginForNewKey(named: name, call)
-        if !pcrKey.isEmpty { try call.warnOfFormat2() }
-        let key = try login.generateKey(
-            named: name, algorithm: call[.algorithm].flatMap(KeyAlgorithm.init) ?? .p256,
-            policy: call[.policy].flatMap(Policy.init),
-            reuseSeconds: reuse, pcrs: pcrs ?? [], pcrKey: pcrKey)
-        if pcrs != nil {
+    }
+
+    private static func make(_ wanted: WantedKey, _ call: Invocation) throws -> Report {
+        let login = try loginForNewKey(named: wanted.name, call)
+        if !wanted.pcrKey.isEmpty { try call.warnOfFormat2() }
+        let key = try Progress.showing("Making the key") { _ in
+            try login.generateKey(
+                named: wanted.name, algorithm: wanted.algorithm, policy: wanted.policy,
+                reuseSeconds: wanted.reuseSeconds, pcrs: wanted.pcrs, pcrKey: wanted.pcrKey)
+        }
+        if !wanted.pcrs.isEmpty {
             Terminal.note(
-                "Warning: a firmware or boot loader update changes these registers, and strands the key. Rotate it afterwards, and keep another way in."
-            )
+                "Warning: a firmware or boot loader update changes these registers, and strands the key. Rotate it "
+                    + "afterwards, and keep another way in.")
         }
-        return Report(try key.publicText(), json: key.json, advice: try nextStep(with: key))
-    }
-
-    private static func number(_ text: some StringProtocol, in range: ClosedRange<Int>, for option: Option) throws
-        -> Int
-    {
-        guard let number = Int(text), range.contains(number) else {
-            throw UsageError(
-                "--\(option.name) takes numbers from \(range.lowerBound) to \(range.upperBound), not \(String(text).quoted)."
-            )
-        }
-        return number
-    }
-
-    private static func bootSigningKey(in file: Bytes) throws -> Bytes {
-        let keys = try PEM.blocks(in: SavedText(file)).filter { $0.label == "PUBLIC KEY" }
-        guard keys.count == 1 else {
-            throw EnclaveError(
-                .invalidInput, "It must hold one PUBLIC KEY in PEM, as /run/systemd/tpm2-pcr-public-key.pem does.")
-        }
-        return keys[0].der
+        return Report(try key.publicText(), json: key.json.noting(change: true), advice: try nextStep(with: key))
     }
 
     private static func loginForNewKey(named name: String, _ call: Invocation) throws -> Login {

@@ -17,7 +17,7 @@ extension Value {
 extension Command {
     static let initialize = Command(
         name: "init", summary: "Make a token",
-        options: [.label, .backend, .noPIN, .soPINFile, .defaultPolicy, .replace],
+        options: [.label, .backend, .noPIN, .soPINFile, .defaultPolicy, .replace, .ifMissing],
         details: """
             A token is a set of keys under one PIN. The back end auto takes the hardware where there is some, and \
             software otherwise. Without --so-pin-file a random recovery code is made, and shown once.
@@ -27,6 +27,11 @@ extension Command {
         let dead = call.has(.replace) ? try keystore.deadTokens(preferring: call.chosenLabel()) : []
         let inherited = dead?.count == 1 ? dead?.first?.label : nil
         let label = try call[.label] ?? call.chosenLabel() ?? inherited ?? NewToken.defaultLabel
+        if call.has(.ifMissing), dead?.contains(where: { $0.label == label }) == false,
+            let existing = try keystore.allTokens().first(where: { $0.isLabelled(label) })
+        {
+            return try report(existing: existing, call)
+        }
         if call.has(.replace), dead?.isEmpty == true, try !keystore.allTokens().isEmpty {
             throw EnclaveError(
                 .notPermitted,
@@ -51,12 +56,30 @@ extension Command {
         }
         let selection = others.isEmpty ? "" : " --token \(label.shellWord)"
         return Report(
-            json: [
-                "token": .string(token.label), "serial": .string(token.serial),
-                "backend": .string(plan.backend.rawValue),
-                "pin": .bool(plan.pin != nil), "policy": .string(plan.policy.rawValue),
-                "set_aside": aside.map(JSON.string) ?? .null,
-            ], advice: "Next, make a key: enclavectl generate NAME\(selection)")
+            json: try json(of: token, setAside: aside).noting(change: true),
+            advice: "Next, make a key: enclavectl generate NAME\(selection)")
+    }
+
+    private static func report(existing token: Token, _ call: Invocation) throws -> Report {
+        try token.checkDevice()
+        let matches: KeyValuePairs = [
+            "back end": try token.backend() == call.keystore().settings.backend(named: call[.backend]),
+            "PIN": try token.hasPIN() != call.has(.noPIN),
+            "policy": token.statedDefaultPolicy == call[.defaultPolicy].flatMap(Policy.init) ?? .unattended,
+        ]
+        try EnclaveError.checkExisting("token \(token.label.quoted)", matches: matches)
+        return Report(
+            json: try json(of: token, setAside: nil).noting(change: false),
+            advice: "The token \(token.label.quoted) exists already.")
+    }
+
+    private static func json(of token: Token, setAside: String?) throws -> [String: JSON] {
+        [
+            "token": .string(token.label), "serial": .string(token.serial),
+            "backend": .string(try token.backend().rawValue), "pin": .bool(try token.hasPIN()),
+            "policy": token.statedDefaultPolicy.map { .string($0.rawValue) } ?? .null,
+            "set_aside": setAside.map(JSON.string) ?? .null,
+        ]
     }
 }
 

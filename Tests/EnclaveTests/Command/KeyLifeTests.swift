@@ -61,4 +61,29 @@ struct KeyLifeTests {
         #expect(try labels(box) == "shop shop shop shop.next shop.next")
         try box.attempt("enclavectl rename shop shop.next").expectFailure("already a key")
     }
+
+    @Test func scriptsCanBeRepeated() throws {
+        let box = try Sandbox()
+        let steps = [
+            ("delete key --if-exists --yes", false), ("init --no-pin --if-missing", true),
+            ("init --no-pin --if-missing", false), ("generate key --if-missing", true),
+            ("generate key --if-missing", false), ("delete key --if-exists --yes", true),
+            ("delete key --if-exists --yes", false),
+        ]
+        for (command, isChanged) in steps {
+            #expect(try box.shell("enclavectl --json \(command)").json()["changed"] as? Bool == isChanged, "\(command)")
+        }
+    }
+
+    @Test(arguments: [
+        ("generate key --if-missing --policy presence", "its policy"),
+        ("generate key --if-missing --algorithm ml-dsa-65 --pcrs 7", "its algorithm and its registers"),
+        ("generate key --if-missing --no-pin", "its PIN"), ("init --label test --if-missing --no-pin", "its PIN"),
+        ("delete key --if-exists --yes --token typo", "no token labelled"),
+    ])
+    func whatExistsMustBeWhatWasAskedFor(command: String, words: String) throws {
+        let box = try Sandbox()
+        try box.makeKey()
+        try box.attempt("enclavectl \(command)").expectFailure(words)
+    }
 }
