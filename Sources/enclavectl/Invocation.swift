@@ -131,14 +131,24 @@ final class Invocation {
         return try terminal.readPIN(prompt: "\(prompt): ")
     }
 
-    /// On a terminal it is asked for twice.
+    /// On a terminal it is asked for twice, and again after a mistake.
     func newPIN(from option: Option, for label: String) throws -> PIN {
+        var triesLeft = has(option) ? 1 : 3
+        while true {
+            triesLeft -= 1
+            do {
+                return try askOnceForNewPIN(from: option, for: label)
+            } catch  where triesLeft > 0 && [.pinLength, .invalidInput].contains(error.reason) {
+                Terminal.note("\(error)")
+            }
+        }
+    }
+
+    private func askOnceForNewPIN(from option: Option, for label: String) throws -> PIN {
         let pin = try pin(from: option, prompt: "new PIN for \(label.quoted)")
         try pin.checkLength()
         guard try has(option) || self.pin(from: option, prompt: "same PIN again").bytes.constantTimeEquals(pin.bytes)
-        else {
-            throw EnclaveError(.invalidInput, "The two PINs differ, so nothing was changed. Try again.")
-        }
+        else { throw EnclaveError(.invalidInput, "The two PINs differ. Try again.") }
         return pin
     }
 

@@ -133,10 +133,12 @@ struct CommandTests {
         #expect(
             made.status == 0 && !made.text.contains("hidden") && made.text.hasSuffix("echo on")
                 && box.trySigning(pin: "hidden") == nil)
-        #expect(
-            try box.inTerminal(
-                "enclavectl pin change", [("PIN", "hidden\n"), ("New", "first\n"), ("again", "other\n")]
-            ).text.contains("differ"))
+        let mistakes = [("New", "abc\n"), ("New", "first\n"), ("again", "other\n")]
+        let changed = try box.inTerminal(
+            "enclavectl pin change", [("PIN", "hidden\n")] + mistakes + [("New", "third\n"), ("again", "third\n")])
+        #expect(changed.text.contains("4 to 255"))
+        #expect(changed.text.contains("differ"))
+        #expect(box.trySigning(pin: "third") == nil)
         let interrupted = try box.inTerminal("exec enclavectl sign key pin --format hex", [("PIN", "\u{3}")])
         #expect(interrupted.status == SIGINT && interrupted.text.hasSuffix("echo on"))
         #expect(try box.inTerminal("enclavectl sign key pin", []).text.contains("binary"))
