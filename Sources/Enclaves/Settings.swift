@@ -28,6 +28,11 @@ package struct Settings: Sendable {
         return "\(folder)/\(home)"
     }
 
+    /// Where a program looks that was started with none of the user's variables, as launchd starts them.
+    package var homeWithoutVariables: String? {
+        Host.dataHome(in: environment.filter { $0.key == "HOME" }).map { "\($0)/\(Product.name)" }
+    }
+
     /// The label of the only token to show.
     package var chosenToken: String? { self["ENCLAVE_PKCS11_TOKEN"] }
 

@@ -34,4 +34,16 @@ extension Doctor {
         }
         return [Finding(.ok, "store", home.printable)]
     }
+
+    /// A shell's variables do not reach the programs that the desktop starts.
+    func secondStore() -> [Finding] {
+        guard let other = keystore.settings.homeWithoutVariables,
+            let database = Paths.resolved("\(other)/\(StoreFolder.Name.database)"),
+            database != Paths.resolved(keystore.folder.database)
+        else { return [] }
+        let text =
+            "There is a second one in \(other.quoted). Programs that lack your XDG_DATA_HOME or ENCLAVE_PKCS11_HOME, as "
+            + "those of the desktop may, use that one. Unset the variable, or set it for them too."
+        return [Finding(.warning, "store", text)]
+    }
 }
