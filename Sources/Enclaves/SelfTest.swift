@@ -1,7 +1,7 @@
 import Primitives
 
-/// The contract of an enclave, checked against libcrypto with throw-away keys. It stores nothing, asks nobody, and
-/// gives the device no wrong credential.
+/// The contract of an enclave, checked against libcrypto with throw-away keys. It stores nothing, and gives the
+/// device no wrong credential.
 package struct SelfTest {
     private let enclave: any Enclave
     private let bound: any BoundEnclave
@@ -14,6 +14,17 @@ package struct SelfTest {
         bound = enclave.bound(to: try enclave.makeRoot(deviceKey: deviceKey, owner: owner), owner: owner)
     }
 
+    /// `approve` asks a person, or on a Mac gives the means for the device to.
+    package func runWithPresence(approve: (Access) throws -> any Consent) -> Finding {
+        check("presence key") {
+            let access = Access(policy: .presence)
+            let (key, publicKey) = try makeKey(.p256, access: access)
+            let digest = try Random.bytes(32)
+            return try publicKey.isValidSignature(key.sign(digest: digest, approval: approve(access)), digest: digest)
+        }
+    }
+
+    /// Asks nobody.
     package func run() -> [Finding] {
         [check("recognise the device", recognisesDevice), check("seal and unseal", unseals)]
             + enclave.algorithms.flatMap { algorithm in
@@ -73,10 +84,10 @@ package struct SelfTest {
         return try key.decapsulate(ciphertext, approval: nil).constantTimeEquals(secret)
     }
 
-    private func makeKey(_ algorithm: KeyAlgorithm) throws -> (any EnclaveKey, PublicKey) {
+    private func makeKey(_ algorithm: KeyAlgorithm, access: Access = Access()) throws -> (any EnclaveKey, PublicKey) {
         let credential = try SecretBytes(randomCount: 32)
-        let (publicKey, blob) = try bound.generate(algorithm, access: Access(), credential: credential)
-        let wrapped = WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: Access())
+        let (publicKey, blob) = try bound.generate(algorithm, access: access, credential: credential)
+        let wrapped = WrappedKey(publicKey: publicKey, blob: blob, credential: credential, access: access)
         return (try bound.open(wrapped), publicKey)
     }
 }

@@ -71,6 +71,14 @@ package enum Host {
         #endif
     }
 
+    /// The kernel's name and release, and the processor.
+    package static var systemDescription: String {
+        var names = utsname()
+        uname(&names)
+        func text(_ field: some BitwiseCopyable) -> String { withUnsafeBytes(of: field) { $0.prefix { $0 != 0 }.text } }
+        return "\(text(names.sysname)) \(text(names.release)) on \(text(names.machine))"
+    }
+
     /// The machine's name up to its first dot.
     package static var shortName: String {
         var name = Bytes(repeating: 0, count: 256)

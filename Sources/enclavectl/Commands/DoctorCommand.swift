@@ -1,6 +1,6 @@
 extension Option {
     fileprivate static let selfTest = Option(
-        "self-test", nil, "Also try the device, with throw-away keys and no wrong PINs.")
+        "self-test", nil, "Also try the device, with throw-away keys and no wrong PINs, and print a report.")
     fileprivate static let repair = Option(
         "repair", nil, "First rebuild a damaged database, and put public halves right. The old file is kept.")
 }
@@ -13,12 +13,16 @@ extension Command {
     ) { call in
         let doctor = try Doctor(keystore: call.keystore(), call: call, runsSelfTest: call.has(.selfTest))
         try call.checkPINFileIsForOneToken()
-        let findings = (call.has(.repair) ? doctor.repair() : []) + doctor.findings()
+        let findings =
+            (call.has(.repair) ? doctor.repair() : []) + doctor.findings()
+            + (doctor.runsSelfTest ? doctor.offerPresenceTest() : [])
         let members = findings.map {
             JSON.object(["level": .string($0.level.rawValue), "topic": .string($0.topic), "text": .string($0.text)])
         }
         var report = Report(
-            Report.table(findings.map { [$0.level.rawValue, $0.topic, $0.text] }), json: ["findings": .array(members)])
+            Report.table(findings.map { [$0.level.rawValue, $0.topic, $0.text] })
+                + (doctor.runsSelfTest ? Doctor.pasteableReport(of: findings) : ""), json: ["findings": .array(members)]
+        )
         if findings.contains(where: { $0.level == .problem }) {
             report.failure = EnclaveError(.systemFailure, "There is a problem. Its cure is in the list.")
         }

@@ -18,4 +18,16 @@ struct DoctorTests {
         #expect(outcome.status == 1)
         #expect(outcome.text.contains("key \"key\""))
     }
+
+    @Test(arguments: [("y", 1), ("", 0)]) func theSelfTestOffersAPresenceKey(answer: String, prompts: Int) throws {
+        let box = try Sandbox()
+        try box.setAskpass("exit 0")
+        try box.makeKey()
+        let shown = try box.inTerminal("enclavectl doctor --self-test", [("[y/N]", "\(answer)\n")]).text
+        let report = try #require(shown.components(separatedBy: "```").dropFirst().first)
+        #expect(box.prompts.count == prompts)
+        #expect(report.contains("ok: self-test: presence key") == (prompts == 1))
+        #expect(try report.contains(box.shell("uname -r").text))
+        #expect(!report.contains(box.folder))
+    }
 }
