@@ -101,6 +101,43 @@ static void confined(void) {
     while (fgets(line, sizeof line, stdin));
 }
 
+/* For each line of input, prints the result of a signature with the key that it found at its start. */
+static void on_request(void) {
+    char line[8];
+    load();
+    CK_SESSION_HANDLE session = start();
+    CK_OBJECT_HANDLE key = find(session, CKO_PRIVATE_KEY, "key");
+    setbuf(stdout, NULL);
+    do printf("%lx\n", sign_with(session, key));
+    while (fgets(line, sizeof line, stdin));
+}
+
+/* A child destroys each key while this process signs with it as fast as it can, and so always holds a lease. No
+ * signature that begins after the destruction has returned may succeed. */
+static void revocation(void) {
+    enum { ROUNDS = 100 };
+    _Atomic int *turn = mmap(NULL, sizeof *turn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    load();
+    pid_t child = fork();
+    CK_SESSION_HANDLE session = start();
+    for (int round = 0; round < 2 * ROUNDS; round += 2) {
+        CK_OBJECT_HANDLE pair[2];
+        if (child == 0) {
+            while (*turn != round + 1) usleep(100);
+            OK(p11->C_DestroyObject(session, find(session, CKO_PRIVATE_KEY, "doomed")));
+            *turn = round + 2;
+            continue;
+        }
+        generate(session, "doomed", pair);
+        OK(sign_with(session, pair[1]));
+        for (*turn = round + 1; *turn != round + 2;) {
+            sign_with(session, pair[1]);
+            if (round + 2 < 2 * ROUNDS) EXPECT(0, waitpid(child, NULL, WNOHANG));
+        }
+        EXPECT(CKR_KEY_HANDLE_INVALID, sign_with(session, pair[1]));
+    }
+}
+
 static void ignore(int number) { (void)number; }
 
 static void signals(void) {
@@ -134,6 +171,7 @@ static void fork_during_a_wait(void) {
 int main(int count, char **arguments) {
     static const struct { const char *name; void (*run)(void); } scenarios[] = {
         {"ordinary", ordinary}, {"locked-memory", locked_memory}, {"descriptors", descriptors},
+        {"on-request", on_request}, {"revocation", revocation},
         {"confined", confined}, {"signals", signals},             {"fork-during-a-wait", fork_during_a_wait}};
     for (size_t index = 0; count == 2 && index < COUNT(scenarios); index++)
         if (strcmp(arguments[1], scenarios[index].name) == 0) return scenarios[index].run(), 0;

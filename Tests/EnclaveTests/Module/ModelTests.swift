@@ -18,9 +18,12 @@ private struct Model {
     var things: [Thing] = []
     var endedHandles: [CK_ULONG] = [0]
     var seen: Set<CK_RV> = []
+    /// The database's file at an earlier step, and the token objects that it holds.
+    var backup: (file: Bytes, things: [Thing])?
+    var restores = 0
 
     mutating func step(_ number: Int) throws {
-        let choice = Int.random(in: 0..<20, using: &random)
+        let choice = Int.random(in: 0..<22, using: &random)
         guard choice > 2, let (session, isReadWrite) = sessions.randomElement(using: &random) else { return try open() }
         switch choice {
         case 3...5: try close(session)
@@ -29,6 +32,8 @@ private struct Model {
         case 9...13: try create("thing \(number)", session, isReadWrite)
         case 14...15: try destroy(session, isReadWrite)
         case 16: try useEndedHandle(session)
+        case 17: backup = (try client.box.read("store/tokens.db"), things.filter { $0.owner == nil })
+        case 18: try restore()
         default: try compare(session, isReadWrite)
         }
     }
@@ -103,6 +108,21 @@ private struct Model {
         endedHandles.append(handle)
     }
 
+    /// In place or by rename. The module's next transaction must see it, so nothing waits here.
+    private mutating func restore() throws {
+        guard let backup else { return }
+        let isInPlace = Bool.random(using: &random)
+        try client.box.write(isInPlace ? "store/tokens.db" : "copy", backup.file)
+        if !isInPlace { try #require(rename(client.box.path("copy"), client.box.path("store/tokens.db")) == 0) }
+        let restored = backup.things.map { thing in
+            var known = thing
+            known.handle = things.first { $0.label == thing.label }?.handle
+            return known
+        }
+        things = things.filter { $0.owner != nil } + restored
+        restores += 1
+    }
+
     private mutating func useEndedHandle(_ session: CK_SESSION_HANDLE) throws {
         for handle in endedHandles.suffix(10) {
             _ = try check(code { try client.get(handle, CKA_LABEL, on: session) }, [(true, CKR_OBJECT_HANDLE_INVALID)])
@@ -135,6 +155,7 @@ extension InProcess {
             var model = Model(client: try Client(bare: box), random: Seeded(state: seed))
             for number in 0..<600 { try model.step(number) }
             #expect(model.seen.count >= 7, "the sequence met too few rules")
+            #expect(model.restores > 5)
         }
     }
 }

@@ -1,0 +1,130 @@
+#if os(Linux)
+import Cryptoki
+import Foundation
+import Testing
+
+extension Project {
+    static let firstRelease = "\(cache)/release-1.0"
+}
+
+extension Trait where Self == ConditionTrait {
+    static var needsFirstRelease: Self { needs("release 1.0", access("\(Project.firstRelease)/enclavectl", F_OK) == 0) }
+}
+
+/// A store that other processes, other accounts and other releases use too.
+struct SharedStoreTests {
+    /// Starts a host that has "key" open. In the script, `signs` prints the result of its next signature.
+    private func beside(host variables: String, in box: Sandbox, _ script: String) throws -> [Substring] {
+        try box.shell(
+            """
+            coproc env \(variables) \(box.compile("guest")) on-request
+            read -r line <&"${COPROC[0]}"
+            signs() { echo >&"${COPROC[1]}"; read -r line <&"${COPROC[0]}"; echo "$line"; }
+            ctl() { enclavectl --pin-file pin "$@" >/dev/null; }
+            \(script)
+            """
+        ).text.split(separator: "\n")
+    }
+
+    @Test func noSignatureStartsOnceADeletionHasReturned() throws {
+        let box = try Sandbox()
+        try box.makeToken()
+        try box.run([box.compile("guest"), "revocation"])
+    }
+
+    @Test(arguments: ["cp backup/tokens.db store/", "cp -a backup/. store/", "mv store gone; mv backup store"])
+    func aRestoreIsNoticedWithinASecond(restore: String) throws {
+        let box = try Sandbox()
+        try box.makeToken()
+        try box.shell("cp -a store backup; enclavectl generate key --pin-file pin")
+        #expect(try beside(host: "", in: box, "signs; \(restore); sleep 1; signs") == ["0", "60"])
+    }
+
+    @Test func aWriterThatIsStoppedHoldsUpNoSigner() throws {
+        let box = try Sandbox()
+        try box.makeKey()
+        let script = "ctl generate other; exec 7<store; flock 7; signs; sleep 0.6; signs"
+        #expect(try beside(host: "", in: box, script) == ["0", "0"])
+    }
+
+    @Test func aWaitThatGivesUpNamesTheHolder() throws {
+        let box = try Sandbox()
+        try box.makeKey()
+        let holder = try box.serve(["flock", "store", "sh", "-c", "touch held; sleep 600"]) {
+            try Paths.exists(box.path("held"))
+        }
+        var settings = Settings(environment: box.environment)
+        settings.lockSeconds = 0.05
+        let error = #expect(throws: EnclaveError.self) { try TokenStore(settings: settings).tokens() }
+        #expect(error?.description.contains("process \(holder.id) (\"flock\")") == true)
+    }
+
+    /// The readers take turns so that the lock is never free by chance.
+    @Test func readersThatOverlapDoNotStarveAWriter() throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        let readers = try (0..<4).map { index in
+            let token = try box.keystore().token()
+            return Background {
+                Host.sleep(seconds: 0.013 * Double(index))
+                while try !token.keys().isEmpty {
+                    try token.visitObjects(ObjectQuery(kind: .privateKey)) { _ in Host.sleep(seconds: 0.05) }
+                }
+            }
+        }
+        Host.sleep(seconds: 0.1)
+        #expect(try box.attempt("enclavectl delete key --yes").status == 0)
+        try box.sql("DELETE FROM objects")
+        for reader in readers { try reader.value() }
+    }
+
+    @Test(arguments: ["000", "777"]) func modesAreRightUnderAnyUmask(mask: String) throws {
+        let box = try Sandbox()
+        try box.shell("umask \(mask); enclavectl generate key --no-pin; enclavectl rotate key; enclavectl rekey")
+        #expect(try box.shell("find store -type d ! -perm 700 -o -type f ! -perm 600").text == "")
+    }
+
+    @Test(.needsRoot, arguments: ["", "/device", "/tokens.db", "/tokens.db-journal", "/device/changes", "/set-aside"])
+    func rootFollowsNoLinkInAnotherAccountsStore(name: String) throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        try box.sql("DROP INDEX objects_by_id")
+        let listing = "find elsewhere -printf '%p %u %m %s %T@\\n'"
+        let before = try box.shell(
+            """
+            mkdir elsewhere; mv store\(name) elsewhere/it || mkdir elsewhere/it
+            ln -s $PWD/elsewhere/it store\(name); chown -hR nobody store; \(listing)
+            """
+        ).text
+        _ = try box.attempt("enclavectl doctor --repair; enclavectl generate other; enclavectl wipe --yes")
+        #expect(try box.shell(listing).text == before)
+    }
+
+    @Test(.needsFirstRelease, arguments: builtBackends) func theFirstReleaseGoesOnThroughEverydayWrites(
+        backend: Backend
+    ) throws {
+        let box = try Sandbox(backend)
+        let old = "\(Project.firstRelease)/enclavectl --pin-file pin"
+        try box.shell("\(old) generate key")
+        let writes = [
+            "generate other", "rotate other --stage", "rotate other", "rename other third", "delete third --yes",
+            "pin recovery-code", "pin change --new-pin-file pin", "sign key pin", "generate last",
+        ]
+        let results = try beside(
+            host: "MODULE=\(Project.firstRelease)/libenclave-pkcs11.so", in: box,
+            writes.map { "ctl \($0); signs\n" }.joined()
+                + "\(old) sign last pin >/dev/null; ctl delete key --yes; signs")
+        #expect(results == writes.map { _ in "0" } + ["60"])
+        try box.shell("enclavectl init --label new --pin-file pin; enclavectl generate k --token new --pin-file pin")
+        try box.shell("\(old) --token new sign k pin; enclavectl --pin-file pin rekey --token new")
+        try box.attempt("\(old) list").expectFailure("Upgrade")
+    }
+
+    @Test(.needsFirstRelease) func theFirstReleasesDeletionStopsUs() throws {
+        let box = try Sandbox()
+        try box.makeKey()
+        let script = "signs; \(Project.firstRelease)/enclavectl --pin-file pin delete key --yes; signs"
+        #expect(try beside(host: "", in: box, script) == ["0", "60"])
+    }
+}
+#endif
