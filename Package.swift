@@ -72,7 +72,9 @@ let package = Package(
         .target(name: "Platform", dependencies: ["CPlatform"]),
         .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CSodium"], linkerSettings: sodium),
         .target(name: "Formats", dependencies: ["Primitives"]),
-        .target(name: "Enclaves", dependencies: ["Primitives", .target(name: "CTSS2", condition: linuxOnly)]),
+        .target(
+            name: "Enclaves",
+            dependencies: ["Primitives", "Formats", "CLibcrypto", .target(name: "CTSS2", condition: linuxOnly)]),
         .target(name: "Approval", dependencies: ["Enclaves", .target(name: "CSystemd", condition: linuxOnly)]),
         .target(name: "Keystore", dependencies: ["Enclaves", "Approval", "Formats", "CSQLite"]),
         .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
