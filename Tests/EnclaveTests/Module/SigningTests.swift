@@ -43,7 +43,7 @@ extension InProcess {
             try ok(p11.C_SignInit(session, client.method(type), key))
             for part in parts { try ok(p11.C_SignUpdate(session, client.pointer(part), part.length)) }
             #expect(
-                code { try client.output { p11.C_GetOperationState(session, $0, &$1) } } == CKR_FUNCTION_NOT_SUPPORTED)
+                code { try client.output { p11.C_GetOperationState(session, $0, &$1) } } == CKR_STATE_UNSAVEABLE)
             try client.expect(key, has: [CKA_ALWAYS_AUTHENTICATE: false])
             let (signature, message) = (try client.output { p11.C_SignFinal(session, $0, &$1) }, Bytes(parts.joined()))
             let algorithm = hash.isEmpty ? "utils.Prehashed(hashes.SHA512())" : "hashes.\(hash)()"
