@@ -66,6 +66,7 @@ let package = Package(
         systemLibrary("CSQLite", apt: "libsqlite3-dev"),
         systemLibrary("CTSS2", apt: "libtss2-dev"),
         systemLibrary("CSystemd", apt: "libsystemd-dev"),
+        .systemLibrary(name: "CAtomic"),
         .target(name: "CPlatform"),
         .target(name: "CArguments"),
         .target(name: "CIsolation", dependencies: ["CPlatform"]),
@@ -76,7 +77,7 @@ let package = Package(
             name: "Enclaves",
             dependencies: ["Primitives", "Formats", "CLibcrypto", .target(name: "CTSS2", condition: linuxOnly)]),
         .target(name: "Approval", dependencies: ["Enclaves", .target(name: "CSystemd", condition: linuxOnly)]),
-        .target(name: "Keystore", dependencies: ["Enclaves", "Approval", "Formats", "CSQLite"]),
+        .target(name: "Keystore", dependencies: ["Enclaves", "Approval", "Formats", "CSQLite", "CAtomic"]),
         .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
         // No test may depend on this target, or the test runner would be linked with its flags.
         .target(

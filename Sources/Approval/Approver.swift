@@ -30,6 +30,8 @@ private struct DeviceApprover: Approver {
     func check(_ access: Access) throws { try enclave.check(access) }
 
     func approve(_ request: KeyRequest, under access: Access) throws -> any Consent {
-        try enclave.consent(reason: request.reason)
+        // A forwarded request is approved before the login, and perhaps for a key that the device would not ask for.
+        guard !request.isForwarded else { return try enclave.authenticate(reason: request.reason, under: access) }
+        return try enclave.consent(reason: request.reason)
     }
 }

@@ -11,6 +11,8 @@ package protocol PromptingEnclave: Enclave {
     func check(_ access: Access) throws
     /// The operation that is given the result prompts. `reason` completes "The program is trying to …".
     func consent(reason: String) throws -> any Consent
+    /// Prompts now. The result serves an operation with no second prompt, also with a key that would ask for nothing.
+    func authenticate(reason: String, under access: Access) throws -> any Consent
 }
 
 extension EnclaveError {

@@ -12,6 +12,8 @@ package protocol AppleDevice: Sendable {
 }
 
 package protocol AppleContext: Consent {
+    /// Prompts with the context's reason, and waits for the answer.
+    func authenticate(biometricsOnly: Bool) throws
     func setPassword(_ password: SecretBytes) throws
     func generate(_ algorithm: KeyAlgorithm, protection: AppleProtection) throws -> (publicKey: Bytes, blob: Bytes)
     func publicKey(_ algorithm: KeyAlgorithm, blob: Bytes) throws -> Bytes

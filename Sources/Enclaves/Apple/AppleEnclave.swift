@@ -33,6 +33,14 @@ package final class AppleEnclave: PromptingEnclave {
         try use { device.makeContext(reason: reason) }
     }
 
+    package func authenticate(reason: String, under access: Access) throws -> any Consent {
+        try use {
+            let context = device.makeContext(reason: reason)
+            try context.authenticate(biometricsOnly: access.policy.isBiometric)
+            return context
+        }
+    }
+
     func context(password: SecretBytes? = nil, approval: (any Consent)? = nil) throws -> any AppleContext {
         let context = approval as? any AppleContext ?? device.makeContext(reason: nil)
         if let password { try context.setPassword(password) }

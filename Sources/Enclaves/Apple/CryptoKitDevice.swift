@@ -33,8 +33,7 @@ package struct CryptoKitDevice: AppleDevice {
     package func canAuthenticate(biometricsOnly: Bool) throws -> Bytes {
         let context = LAContext()
         var error: NSError?
-        let policy: LAPolicy = biometricsOnly ? .deviceOwnerAuthenticationWithBiometrics : .deviceOwnerAuthentication
-        guard context.canEvaluatePolicy(policy, error: &error) else { throw failure(error) }
+        guard context.canEvaluatePolicy(policy(biometricsOnly), error: &error) else { throw failure(error) }
         return Bytes(context.evaluatedPolicyDomainState ?? Data())
     }
 }
@@ -50,6 +49,14 @@ private final class Context: AppleContext, @unchecked Sendable {
     }
 
     deinit { context.invalidate() }
+
+    func authenticate(biometricsOnly: Bool) throws {
+        let answer = Answer()
+        context.evaluatePolicy(policy(biometricsOnly), localizedReason: context.localizedReason) { isApproved, error in
+            answer.give(isApproved ? .success(()) : .failure(failure(error.map { $0 as NSError })))
+        }
+        try answer.wait().get()
+    }
 
     func setPassword(_ password: SecretBytes) throws {
         var data = password.withUnsafeBytes { Data($0) }
@@ -193,6 +200,25 @@ private final class Context: AppleContext, @unchecked Sendable {
         }
         return access
     }
+}
+
+/// Carries LocalAuthentication's reply from its own queue to the thread that waits for it.
+private final class Answer: @unchecked Sendable {
+    private let lock = Lock()
+    private var result: Result<Void, AppleFailure>?
+
+    func give(_ given: Result<Void, AppleFailure>) { lock.withLock { result = given } }
+
+    func wait() -> Result<Void, AppleFailure> {
+        while true {
+            if let given = lock.withLock({ result }) { return given }
+            usleep(10_000)
+        }
+    }
+}
+
+private func policy(_ biometricsOnly: Bool) -> LAPolicy {
+    biometricsOnly ? .deviceOwnerAuthenticationWithBiometrics : .deviceOwnerAuthentication
 }
 
 /// A caller's 32 bytes. Passed as plain data, they would be hashed again.

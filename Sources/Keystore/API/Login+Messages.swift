@@ -45,7 +45,7 @@ extension Login {
     }
 
     /// Only the module knows what a key's list of mechanisms means, so no other caller may use a key that has one.
-    private func unrestricted(_ key: Key) throws -> LiveObject {
+    func unrestricted(_ key: Key) throws -> LiveObject {
         guard key.record.mechanisms.isEmpty else {
             // An altered record is the better explanation.
             _ = try open(token.own(key))

@@ -1,7 +1,7 @@
 import Approval
 import Enclaves
 
-/// Every use of a private key, by the module, the command or a Swift program, goes through `use`.
+/// Every use of a private key, by the module, the command or a Swift program, goes through `use` or `run`.
 extension Login {
     /// `digest` may have any length.
     package func sign(digest: RawBytes, with object: LiveObject, confirmation: PINConfirmation?) throws -> Bytes {
@@ -40,6 +40,17 @@ extension Login {
         }
     }
 
+    /// ECDSA over SHA-256, as r‖s.
+    package func sign(_ message: Bytes, on errand: Errand) throws -> Bytes {
+        let digest = try Hash.sha256.digest(of: message)
+        return try run(errand, .sign) { try $0.sign(digest: digest, approval: $1) }
+    }
+
+    package func agree(with peer: PublicKey, on errand: Errand) throws -> SecretBytes {
+        try peer.require(.ellipticCurve, to: "agree on a secret")
+        return try run(errand, .agree) { try $0.agree(with: peer, approval: $1) }
+    }
+
     /// Throws what a use of the key would, and asks nobody.
     public func check(_ key: Key) throws {
         let object = try token.own(key)
@@ -49,11 +60,60 @@ extension Login {
         if open.access.policy != .unattended { try noticingInvalidation(of: object) { try $0.check(open.access) } }
     }
 
+    private typealias Operation<Result> = (any EnclaveKey, (any Consent)?) throws -> Result
+
+    /// For this process itself.
     @inline(__always)
     private func use<Result>(
         _ object: LiveObject, _ family: KeyAlgorithm.Family, _ kind: KeyRequest.Operation,
-        _ confirmation: PINConfirmation?, _ operation: (any EnclaveKey, (any Consent)?) throws -> Result
+        _ confirmation: PINConfirmation?, _ operation: Operation<Result>
     ) throws -> Result {
+        do {
+            let open = try permitted(object, family, kind, confirmation)
+            guard open.access.policy != .unattended else {
+                let result = try operation(open.key, nil)
+                // A throw-away key, such as one for a TLS handshake, is not worth a line.
+                if object.isStored, !open.batch.add() { open.batch.begin(with: ownUse(kind, of: object), in: token) }
+                return result
+            }
+            let request = KeyRequest(kind, keyName: try object.record().shownName)
+            let result = try approved(request, open, object, operation)
+            token.append(ownUse(kind, of: object))
+            return result
+        } catch {
+            token.append(ownUse(kind, of: object, failure: error))
+            throw error
+        }
+    }
+
+    /// For another program. Each use has a line of its own in the record.
+    private func run<Result>(_ errand: Errand, _ kind: KeyRequest.Operation, _ operation: Operation<Result>) throws
+        -> Result
+    {
+        do {
+            let object = try unrestricted(errand.key)
+            let open = try permitted(object, .ellipticCurve, kind, ownConfirmation)
+            let result: Result
+            if let consent = try errand.consent(for: open.access) {
+                result = try operation(open.key, consent)
+            } else if open.access.policy == .unattended {
+                result = try operation(open.key, nil)
+            } else {
+                result = try approved(errand.request, open, object, operation)
+            }
+            token.append(UseRecord(errand.request, keyID: object.uniqueID, token: token))
+            return result
+        } catch {
+            errand.record(failure: error)
+            throw error
+        }
+    }
+
+    @inline(__always)
+    private func permitted(
+        _ object: LiveObject, _ family: KeyAlgorithm.Family, _ kind: KeyRequest.Operation,
+        _ confirmation: PINConfirmation?
+    ) throws -> OpenKey {
         let open = try open(object)
         try open.publicKey.require(family, to: kind.verb)
         guard open.flags.contains(kind.usage) else {
@@ -63,15 +123,24 @@ extension Login {
         guard !open.flags.contains(.alwaysAuthenticate) || confirmation?.spend() == true else {
             throw EnclaveError(.loginRequired, "This key needs the PIN for each use. Give it again.")
         }
-        guard open.access.policy != .unattended else { return try operation(open.key, nil) }
-        let record = try object.record()
-        let request = KeyRequest(kind, keyName: record.label.isEmpty ? record.id.hex : record.label.text)
+        return open
+    }
+
+    private func approved<Result>(
+        _ request: KeyRequest, _ open: OpenKey, _ object: LiveObject, _ operation: Operation<Result>
+    ) throws -> Result {
         let result = try noticingInvalidation(of: object) {
-            try open.approved(request, by: $0) { try operation(open.key, $0) }
+            try open.approvals.approved(request, by: $0) { try operation(open.key, $0) }
         }
         // The key may have been deleted, or the user logged out, while the prompt waited.
         _ = try self.open(object)
         return result
+    }
+
+    @inline(never)
+    private func ownUse(_ kind: KeyRequest.Operation, of object: LiveObject, failure: (any Error)? = nil) -> UseRecord {
+        let request = KeyRequest(kind, keyName: object.lastKnown?.shownName ?? "")
+        return UseRecord(request, keyID: object.uniqueID, token: token, failure: failure)
     }
 
     /// Where no device enforces `biometry-current`, we record a change, or restoring the old set would revive the key.
@@ -89,7 +158,7 @@ extension Login {
 }
 
 extension KeyRequest.Operation {
-    fileprivate var usage: ObjectFlags {
+    var usage: ObjectFlags {
         switch self {
         case .sign: .sign
         case .agree: .derive

@@ -26,6 +26,17 @@ open class LAContext {
         return problem == nil
     }
 
+    /// As on a Mac, the reply comes on another thread.
+    open func evaluatePolicy(
+        _ policy: LAPolicy, localizedReason: String, reply: @escaping @Sendable (Bool, (any Error)?) -> Void
+    ) {
+        state.reason = localizedReason
+        let outcome = Result { try Mac.current.prompt(state, isBiometric: policy != .deviceOwnerAuthentication) }
+        Thread.detachNewThread {
+            if case .failure(let error) = outcome { reply(false, error) } else { reply(true, nil) }
+        }
+    }
+
     open func setCredential(_ credential: Data?, type: LACredentialType) -> Bool {
         state.password = credential
         return true

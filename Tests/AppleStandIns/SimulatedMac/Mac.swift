@@ -83,11 +83,7 @@ package final class Mac: @unchecked Sendable {
         }
         let isBiometric = !flags.isDisjoint(with: ["biometryAny", "biometryCurrentSet"])
         if isBiometric || flags.contains("userPresence"), context?.isAuthenticated != true {
-            guard let context, context.mayPrompt else { throw Self.localError(-1004) }
-            if isBiometric, let problem = biometryProblem { throw problem }
-            prompts.append(context.reason)
-            if let refusal { throw Self.localError(refusal) }
-            context.isAuthenticated = true
+            try prompt(context, isBiometric: isBiometric)
         }
         if flags.contains("biometryCurrentSet"), key.enrolment != enrolment {
             throw Self.error("CryptoTokenKit", -3, ["AKSError": -536_362_999])
@@ -95,6 +91,14 @@ package final class Mac: @unchecked Sendable {
         let publicKey = try PublicKey(
             algorithm: KeyAlgorithm(rawValue: key.algorithm) ?? .p256, rawRepresentation: key.publicKey)
         return try SoftwareKeyPair(secret: SecretBytes(copying: key.secret), publicKey: publicKey)
+    }
+
+    package func prompt(_ context: Context?, isBiometric: Bool) throws {
+        guard let context, context.mayPrompt else { throw Self.localError(-1004) }
+        if isBiometric, let problem = biometryProblem { throw problem }
+        prompts.append(context.reason)
+        if let refusal { throw Self.localError(refusal) }
+        context.isAuthenticated = true
     }
 
     /// The AKSError that a wrong password gives.

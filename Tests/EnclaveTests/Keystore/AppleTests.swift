@@ -1,4 +1,5 @@
 #if os(Linux)
+import Approval
 import Cryptoki
 import Foundation
 import SimulatedMac
@@ -38,6 +39,19 @@ extension InProcess {
             #expect(Mac.current.prompts.count == 2)
             #expect(Mac.current.prompts[1].hasPrefix("let \""))
             #expect(Mac.current.prompts[1].hasSuffix(") sign with the key \"key\""))
+        }
+
+        @Test(arguments: Policy.allCases) func aForwardedRequestAsksOnceAndBeforeTheLogin(policy: Policy) throws {
+            let box = try Sandbox(.apple)
+            let key = try box.makeKey(policy: policy, reuse: policy == .unattended ? 0 : 300)
+            let request = KeyRequest(.sign, keyName: "key", purpose: .unknownData, forwarder: "alpha")
+            let errand = try Errand(request, with: key)
+            #expect(
+                Mac.current.prompts == [#"let a request forwarded through alpha sign unknown data with the key "key""#])
+            #expect(try key.publicKey().isValidSignature(box.login().sign([1], on: errand), for: [1]))
+            #expect(Mac.current.prompts.count == 1)
+            Mac.current.refusal = -2
+            #expect(reason { try Errand(request, with: key) } == .cancelled)
         }
 
         @Test func anUnknownFaultIsShownAndCostsNoTry() throws {

@@ -1,0 +1,98 @@
+import Approval
+import Platform
+
+/// One line of the record of use. It holds no secret, and nothing that was signed.
+package struct UseRecord: Equatable, Sendable {
+    package static let done = "done"
+
+    private static let separator = UInt8(ascii: "\t")
+    private static let longestText = 128
+
+    /// Unix seconds. For a batch, those of its last use.
+    package var time: Int
+    /// The key's uniqueID, which outlasts its name.
+    package var keyID: Bytes
+    /// 0 in a line that only preserves when a key was last used.
+    package var count = 1
+    /// `done`, or the name of an error's reason.
+    package var outcome: String
+    package var token: String
+    package var key: String
+    package var operation: String
+    package var program: String
+    package var tool = ""
+    /// login, signature, certificate, unknown or age. Empty where the module was asked.
+    package var purpose = ""
+    /// A signature's namespace, or a certificate's key id.
+    package var subject = ""
+    package var user = ""
+    package var host = ""
+    package var forwarder = ""
+}
+
+extension UseRecord {
+    init(_ request: KeyRequest, keyID: Bytes, token: Token, failure: (any Error)? = nil) {
+        self.init(
+            time: Host.unixTime, keyID: keyID, outcome: failure.map { ($0.reason ?? .systemFailure).name } ?? Self.done,
+            token: token.label, key: request.keyName, operation: request.operation.rawValue,
+            program: request.requester.program, tool: request.requester.tool ?? "", forwarder: request.forwarder ?? "")
+        switch request.purpose {
+        case .unstated:
+            break
+        case .login(let name, let server):
+            purpose = "login"
+            user = name
+            host = server?.name ?? ""
+        case .signature(let namespace):
+            purpose = "signature"
+            subject = namespace
+        case .certificate(let keyID, _):
+            purpose = "certificate"
+            subject = keyID
+        case .unknownData:
+            purpose = "unknown"
+        case .ageFile:
+            purpose = "age"
+        }
+    }
+
+    /// Nil for a damaged line. Fields that a later release adds are passed over.
+    package init?(line: ArraySlice<UInt8>) {
+        let fields = line.split(separator: Self.separator, omittingEmptySubsequences: false)
+        guard fields.count >= 14, let head = Head(line), let count = Int(fields[2].text), count >= 0 else { return nil }
+        let texts = fields.dropFirst(3).map(\.text)
+        self.init(
+            time: head.time, keyID: head.keyID, count: count, outcome: texts[0], token: texts[1], key: texts[2],
+            operation: texts[3], program: texts[4], tool: texts[5], purpose: texts[6], subject: texts[7],
+            user: texts[8], host: texts[9], forwarder: texts[10])
+    }
+
+    /// Fields between tabs. Others' text is made printable, so it holds no tab or line end.
+    package var line: Bytes {
+        var line = Bytes("\(time)\t\(keyID.hex)\t\(count)".utf8)
+        for text in [outcome, token, key, operation, program, tool, purpose, subject, user, host, forwarder] {
+            line.append(Self.separator)
+            let isPlain = text.utf8.count <= Self.longestText && text.utf8.allSatisfy { (0x20..<0x7F).contains($0) }
+            line += isPlain ? text.utf8 : text.utf8.prefix(Self.longestText).text.printable.utf8
+        }
+        line.append(0x0A)
+        return line
+    }
+
+    /// The start of a line, which is all that the time of a key's last use needs.
+    struct Head {
+        let time: Int
+        let keyID: Bytes
+        let isDone: Bool
+
+        init?(_ line: ArraySlice<UInt8>) {
+            let fields = line.split(separator: UseRecord.separator, maxSplits: 4, omittingEmptySubsequences: false)
+            guard fields.count == 5, let time = Int(fields[0].text), let keyID = Bytes(hex: fields[1]) else {
+                return nil
+            }
+            self.time = time
+            self.keyID = keyID
+            isDone = fields[3].elementsEqual(UseRecord.done.utf8)
+        }
+    }
+}

@@ -1,0 +1,109 @@
+import Approval
+import Cryptoki
+import Foundation
+import Testing
+
+extension InProcess {
+    /// The record of use.
+    struct RecordTests {
+        @Test func unattendedUsesAreCountedInBatchesAndNoneIsLost() throws {
+            let box = try Sandbox()
+            let keyID = try box.makeKey(pin: nil).recordID
+            let login = try box.login()
+            let key = try login.token.key(named: "key")
+            let workers = (0..<4).map { _ in Background { for _ in 0..<250 { _ = try login.sign([], with: key) } } }
+            for worker in workers { try worker.value() }
+            #expect(try box.keystore().lastUses()[keyID] != nil)
+            login.logout()
+            let uses = try box.keystore().uses()
+            #expect(uses.map(\.count).reduce(0, +) == 1000)
+            #expect(uses.count < 20)
+        }
+
+        @Test func theModuleRecordsEachApprovalAndRefusal() throws {
+            let box = try Sandbox()
+            try box.setAskpass("test -e approve")
+            let client = try Client(box)
+            let key = try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_PRESENCE, CKA_LABEL: "a\tb\n"]).key
+            #expect(code { try client.sign(with: key) } == CKR_FUNCTION_REJECTED)
+            try box.write("approve", "")
+            for _ in 0..<2 { _ = try client.sign(with: key) }
+            let uses = try box.keystore().uses()
+            #expect(uses.map(\.outcome) == ["refused", "done", "done"])
+            #expect(uses.first?.key == #"a\u{9}b\u{a}"#)
+        }
+
+        @Test func itIsBoundedAndKeepsTheLastUseOfAQuietKey() throws {
+            let box = try Sandbox()
+            let quiet = try box.makeKey(pin: nil).recordID
+            try box.login().proveKey()
+            try box.login().generateKey(named: "busy")
+            let filler = "1\t00\t1\trefused\t\t\(String(repeating: "x", count: 1000))\t\t\t\t\t\t\t\t\n"
+            for _ in 0..<3 {
+                let file = try File("\(box.home)/uses.log", O_WRONLY | O_APPEND)
+                try file.write(bytes(String(repeating: filler, count: 1030)))
+                try box.login().proveKey(named: "busy")
+            }
+            #expect(try box.keystore().uses().count == 1031)
+            #expect(try box.keystore().lastUses()[quiet] != nil)
+        }
+
+        @Test(arguments: ["mkdir uses.log", "mkfifo uses.log", "ln -s ../elsewhere uses.log"])
+        func aRecordThatCannotBeWrittenFailsNoSignature(obstacle: String) throws {
+            let box = try Sandbox()
+            try box.makeKey(pin: nil)
+            try box.shell(": >elsewhere; cd store; \(obstacle)")
+            #expect(box.trySigning() == nil)
+            #expect(try box.read("elsewhere").isEmpty)
+        }
+
+        @Test func aWipeErasesItAndNoSurvivorBringsItBack() throws {
+            let box = try Sandbox()
+            try box.makeKey(pin: nil)
+            let login = try box.login()
+            let key = try login.token.key(named: "key")
+            for _ in 0..<2 { _ = try login.sign([], with: key) }
+            try box.keystore().wipe()
+            #expect(reason { try login.sign([], with: key) } == .tokenRemoved)
+            login.logout()
+            #expect(try Paths.names(in: box.home) == [])
+        }
+    }
+
+    /// Uses on another program's behalf.
+    struct ErrandTests {
+        private static let git = Requester(program: "git", tool: "ssh", processID: 1)
+
+        private static func login(_ user: String, key: UInt8?) -> KeyRequest.Purpose {
+            .login(user: user, server: key.map { KeyRequest.Server(key: [$0], name: "github.com") })
+        }
+
+        @Test(arguments: [
+            (login("git", key: 1), login("git", key: 1), 1), (login("git", key: 1), login("git", key: 2), 2),
+            (login("git", key: 1), login("root", key: 1), 2), (login("git", key: nil), login("git", key: nil), 2),
+            (.signature(namespace: "git"), .signature(namespace: "git"), 1),
+            (.signature(namespace: "git"), .signature(namespace: "file"), 2), (.unknownData, .unknownData, 2),
+            (.certificate(keyID: "a", principals: []), .certificate(keyID: "a", principals: []), 2),
+        ])
+        func anApprovalServesOneScope(first: KeyRequest.Purpose, second: KeyRequest.Purpose, questions: Int) throws {
+            let box = try Sandbox()
+            try box.setAskpass("exit 0")
+            try box.makeKey(pin: nil, policy: .presence, reuse: 300)
+            let login = try box.login()
+            for purpose in [first, second] {
+                let request = KeyRequest(.sign, keyName: "key", requester: Self.git, purpose: purpose)
+                _ = try login.sign([], on: Errand(request, with: login.token.key(named: "key")))
+            }
+            #expect(box.prompts.count == questions)
+        }
+
+        @Test func theQuestionIsPlainAndOthersTextStaysText() {
+            let ask = { (user: String) in
+                KeyRequest(.sign, keyName: "laptop", requester: Self.git, purpose: Self.login(user, key: 1)).question
+            }
+            #expect(ask("git") == #"Allow git (through ssh) to log in to github.com as git with the key "laptop"?"#)
+            #expect(ask("a\" with\n").contains(#" as "a\" with\u{a}" with the key"#))
+            #expect(ask(String(repeating: "\u{202E}", count: 5000)).utf8.count < 200)
+        }
+    }
+}
