@@ -39,8 +39,9 @@ struct BoundTPM: BoundEnclave {
     }
 
     func generate(_ algorithm: KeyAlgorithm, access: Access, credential: SecretBytes) throws -> NewKey {
+        let bootPolicy = try BootPolicy(access)
         let object = try device.perform { workspace in
-            let policy = access.pcrs == 0 ? nil : try workspace.connection.bootPolicy(pcrs: access.pcrs)
+            let policy = try bootPolicy?.digest(on: workspace.connection)
             return try create(TPMTemplates.key(policy: policy), data: Bytes(), credential: credential, in: workspace)
         }
         let point = try TPM2B_PUBLIC(marshalled: object.publicArea).publicArea.unique.ecc

@@ -117,28 +117,5 @@ extension TPMConnection {
         }
         return try SecretBytes(joining: Bytes(repeating: 0, count: 32), x).suffix(32)
     }
-
-    /// Runs the policy of a key that is bound to the boot state: these registers as they are now, and the credential.
-    func assertBootState(pcrs: UInt32, in session: ESYS_TR) throws {
-        var selection = TPMTemplates.selection(pcrs: pcrs)
-        var current = TPM2B_DIGEST()
-        try check(tss.Esys_PolicyPCR(context, session, Self.none, Self.none, Self.none, &current, &selection))
-        try check(tss.Esys_PolicyAuthValue(context, session, Self.none, Self.none, Self.none))
-    }
-
-    /// The digest of that policy.
-    func bootPolicy(pcrs: UInt32) throws -> Bytes {
-        // The TPM would silently leave out a bank that is switched off, and bind the key to nothing.
-        var selection = TPMTemplates.selection(pcrs: pcrs)
-        let values = try result {
-            tss.Esys_PCR_Read(context, Self.none, Self.none, Self.none, &selection, nil, nil, &$0)
-        }
-        guard values.count > 0 else {
-            throw EnclaveError(.unsupported, "This TPM keeps no SHA-256 registers. Enable that bank in the firmware.")
-        }
-        let trial = try startSession(type: TPM2_SE_TRIAL)
-        try assertBootState(pcrs: pcrs, in: trial)
-        return try result { tss.Esys_PolicyGetDigest(context, trial, Self.none, Self.none, Self.none, &$0) }.bytes
-    }
 }
 #endif

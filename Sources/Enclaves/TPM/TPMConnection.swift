@@ -62,6 +62,8 @@ final class TPMConnection {
         loaded.removeAll { !kept.contains($0) }
     }
 
+    func flush(_ handle: ESYS_TR) { flush(keeping: loaded.filter { $0 != handle }) }
+
     /// For a handle that the TPM has already ended, or that is not ours to end.
     func forget(_ handle: ESYS_TR) {
         var ended = handle

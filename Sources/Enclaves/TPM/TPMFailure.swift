@@ -12,6 +12,7 @@ struct TPMFailure: Error {
         case integrity = 0x09F
         case badAuth = 0x0A2
         case notStarted = 0x100
+        case registersChanged = 0x128
         case objectMemory = 0x902
         case sessionMemory = 0x903
         case sessionHandles = 0x905
@@ -55,6 +56,10 @@ struct TPMFailure: Error {
             )
         case .policyFail:
             return Self.bootStateChanged
+        case .registersChanged:
+            return EnclaveError(
+                .deviceUnavailable,
+                "The TPM's registers kept changing while the key's boot state was checked. Try again.")
         case .integrity:
             return EnclaveError.keyDamaged
         case .notStarted:

@@ -6,13 +6,13 @@ final class TPMKey: EnclaveKey {
     let object: TPMObject
     let device: TPMDevice
     private let credential: SecretBytes
-    private let pcrs: UInt32
+    private let bootPolicy: BootPolicy?
     private let rootName: Bytes
 
     init(_ key: WrappedKey, rootName: Bytes, device: TPMDevice) throws {
         object = try TPMObject(blob: key.blob)
         credential = try SecretBytes(copying: key.credential)
-        pcrs = key.access.pcrs
+        bootPolicy = try BootPolicy(key.access)
         self.rootName = rootName
         self.device = device
     }
@@ -36,8 +36,7 @@ final class TPMKey: EnclaveKey {
     func check() throws {
         try device.perform { workspace in
             _ = try load(in: workspace)
-            let policy = try object.policy()
-            if pcrs != 0, try workspace.connection.bootPolicy(pcrs: pcrs) != policy {
+            if let bootPolicy, try bootPolicy.digest(on: workspace.connection) != object.policy() {
                 throw TPMFailure.bootStateChanged
             }
         }
@@ -54,11 +53,8 @@ final class TPMKey: EnclaveKey {
             let tpm = workspace.connection
             let handle = try workspace.warmKey?.handle ?? load(in: workspace)
             workspace.warmKey = (ObjectIdentifier(self), handle)
-            // A policy session takes its keys from the credential once it has asserted it. If it were also bound to the
-            // key, tpm2-tss would wrongly leave the credential out.
-            let session = try pcrs == 0 ? tpm.startSession(boundTo: handle) : tpm.startSession(type: TPM2_SE_POLICY)
-            if pcrs != 0 { try tpm.assertBootState(pcrs: pcrs, in: session) }
-            return try command(tpm, handle, session)
+            guard let bootPolicy else { return try command(tpm, handle, tpm.startSession(boundTo: handle)) }
+            return try bootPolicy.withSession(on: tpm) { try command(tpm, handle, $0) }
         }
     }
 

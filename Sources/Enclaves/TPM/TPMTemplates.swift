@@ -61,15 +61,6 @@ enum TPMTemplates {
         return area
     }
 
-    static func selection(pcrs: UInt32) -> TPML_PCR_SELECTION {
-        var selection = TPML_PCR_SELECTION()
-        let byte = { (index: UInt32) in UInt8(truncatingIfNeeded: pcrs >> (8 * index)) }
-        selection.count = 1
-        selection.pcrSelections.0 = TPMS_PCR_SELECTION(
-            hash: TPM2_ALG_SHA256, sizeofSelect: 3, pcrSelect: (byte(0), byte(1), byte(2), 0))
-        return selection
-    }
-
     private static var aes128: TPMT_SYM_DEF_OBJECT {
         TPMT_SYM_DEF_OBJECT(algorithm: TPM2_ALG_AES, keyBits: .init(aes: 128), mode: .init(aes: TPM2_ALG_CFB))
     }

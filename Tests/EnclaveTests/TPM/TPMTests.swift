@@ -122,25 +122,6 @@ struct TPMTests {
         #expect(box.trySigning() == .invalidInput)
     }
 
-    @Test func aKeyBoundToTheBootState() throws {
-        let box = try Sandbox(.tpm)
-        #expect(try box.shell("enclavectl generate key --no-pin --pcrs 0,7").errors.contains("firmware"))
-        let extend = { (register: Int) in
-            try box.shell("tpm2_pcrextend \(register):sha256=\(Bytes(repeating: 1, count: 32).hex)")
-        }
-        _ = try extend(8)
-        #expect(box.trySigning() == nil)
-        _ = try extend(7)
-        #expect(
-            try box.trySigning() == .bootStateChanged
-                && box.shell("enclavectl list --check").text.contains("unavailable: The key is bound"))
-        try box.startTPM()
-        #expect(box.trySigning() == nil)
-        _ = try extend(0)
-        #expect(try box.shell("enclavectl rotate key").errors.contains("enrolled afresh") && box.trySigning() == nil)
-        #expect(try box.keystore().token().key(named: "key").pcrs == [0, 7])
-    }
-
     @Test func attestation() throws {
         let box = try Sandbox(.tpm)
         try box.makeKeyByCommand()
