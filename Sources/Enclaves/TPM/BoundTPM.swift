@@ -33,6 +33,9 @@ struct BoundTPM: BoundEnclave {
                 return try workspace.connection.unseal(sealed, saltedBy: parent)
             } catch let failure as TPMFailure where failure.isWrongCredential {
                 return nil
+            } catch let failure as TPMFailure where failure.code == .lockout {
+                let count = try TPMLockout(workspace.connection).count
+                throw EnclaveError(.pinLocked, "\(count.refusal) \(count.explanation)")
             }
         }
         return try key.flatMap { try SecretBox.open(fields[1], key: $0) }

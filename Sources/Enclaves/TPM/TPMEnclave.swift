@@ -27,6 +27,8 @@ package final class TPMEnclave: Enclave, @unchecked Sendable {
         BoundTPM(enclave: self, rootBytes: root, owner: owner)
     }
 
+    package func lockout() throws -> DeviceLockout? { try device.perform { try TPMLockout($0.connection).count } }
+
     package func examine() throws -> [Finding] {
         let name = lock.withLock { rootName }
         return try device.perform { workspace in

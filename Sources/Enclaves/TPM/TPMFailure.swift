@@ -52,7 +52,7 @@ struct TPMFailure: Error {
         case .lockout:
             return EnclaveError(
                 .pinLocked,
-                "The TPM is locked out after wrong PINs or passwords. That passes with time: `enclavectl doctor` shows how long."
+                "The TPM is locked out after wrong passwords or power cuts. `enclavectl doctor` shows for how long."
             )
         case .policyFail:
             return Self.bootStateChanged

@@ -27,9 +27,13 @@ extension Sandbox {
     }
 
     func stopTPM() throws {
-        guard let running = tpm.take() else { return }
+        guard tpm != nil else { return }
         try run(["tpm2_shutdown", "-T", "swtpm:path=\(path("tpm"))"])
-        running.stop()
+        try cutTPMsPower()
+    }
+
+    func cutTPMsPower() throws {
+        tpm.take()?.stop()
         for name in ["tpm", "tpm.ctrl"] { try Paths.remove(path(name)) }
     }
 

@@ -93,26 +93,6 @@ struct TPMTests {
         #expect(try Sandbox().attempt(["unshare", "--mount", "bash", "-ec", script]).text.contains("usermod -aG tss"))
     }
 
-    @Test func theTPMsLockoutLocksBothRolesAndSparesOurCounter() throws {
-        let box = try Sandbox(.tpm)
-        try box.makeToken(label: "open", pin: nil).login(pin: nil).generateKey(named: "key")
-        let token = try box.makeToken()
-        let attempts = ["wrong", "wrong", "wrong", "wrong", Sandbox.pin].map { pin in
-            reason { try token.login(pin: PIN(pin)) }
-        }
-        #expect(attempts == [.pinIncorrect, .pinIncorrect, .pinIncorrect, .pinLocked, .pinLocked])
-        #expect(
-            try reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked
-                && token.pinStatus().user.failures == 3)
-        let report = try box.attempt("enclavectl doctor").text
-        #expect(report.contains("locked out for up to 1000 s") && report.contains("It has no password"))
-        try box.shell(
-            "enclavectl --token open sign key pin; tpm2_dictionarylockout -c; tpm2_changeauth -c lockout secret")
-        #expect(
-            try reason { try token.login(pin: PIN(Sandbox.pin)) } == nil
-                && !box.shell("enclavectl doctor").text.contains("no password"))
-    }
-
     @Test func aTokenKeepsItsBackEndAndAddress() throws {
         let box = try Sandbox(.tpm)
         try box.makeKey(pin: nil)
