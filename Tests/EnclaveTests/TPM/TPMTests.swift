@@ -90,7 +90,9 @@ struct TPMTests {
             cp $(command -v enclavectl) .; chmod 755 .; mount -t tmpfs none /dev/shm; mknod -m 600 /dev/shm/tpm c 1 3
             ENCLAVE_PKCS11_BACKEND=auto ENCLAVE_PKCS11_TCTI=device:/dev/shm/tpm setpriv --reuid nobody ./enclavectl doctor
             """
-        #expect(try Sandbox().attempt(["unshare", "--mount", "bash", "-ec", script]).text.contains("usermod -aG tss"))
+        #expect(
+            try Sandbox().attempt(["unshare", "--mount", "bash", "-ec", script]).text.contains("usermod -aG tss nobody")
+        )
     }
 
     @Test func aTokenKeepsItsBackEndAndAddress() throws {

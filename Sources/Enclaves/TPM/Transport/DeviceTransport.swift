@@ -36,10 +36,13 @@ final class DeviceTransport: TPMTransport {
         return try TPMResponse.read(from: mark.descriptor, at: address)
     }
 
+    /// The account is named, since under sudo or in a service it is not the reader's own.
     private static func forbidden(_ path: String) -> EnclaveError {
-        EnclaveError(
+        let account = Host.account?.name ?? "\(geteuid())"
+        return EnclaveError(
             .deviceUnavailable,
-            "This account may not use \(path.quoted). Run `sudo usermod -aG tss $USER`, and log in again.")
+            "The account \(account.quoted) may not use \(path.quoted). Run `sudo usermod -aG tss \(account.shellWord)`, "
+                + "and then log in again or restart the service.")
     }
 }
 #endif
