@@ -37,6 +37,7 @@ extension TPM2B_ATTEST: SizedBuffer {}
 extension TPM2B_ID_OBJECT: SizedBuffer {}
 extension TPM2B_MAX_BUFFER: SizedBuffer {}
 extension TPM2B_MAX_NV_BUFFER: SizedBuffer {}
+extension TPM2B_PUBLIC_KEY_RSA: SizedBuffer {}
 extension TPM2B_ECC_PARAMETER: SizedBuffer {}
 extension TPM2B_SENSITIVE_DATA: SizedBuffer {}
 extension TPM2B_ENCRYPTED_SECRET: SizedBuffer {}

@@ -42,6 +42,8 @@ struct TPMFailure: Error {
         return Code(rawValue: response & (response & Self.formatOne == 0 ? 0xFFFF : Self.formatOneCode))
     }
 
+    var isAboutAParameter: Bool { isFromTPM && response & Self.formatOne != 0 }
+
     var isWrongCredential: Bool { code == .authFail || code == .badAuth }
 
     var isOutOfSlots: Bool { code == .objectMemory || code == .sessionMemory || code == .sessionHandles }

@@ -9,11 +9,13 @@ struct BootPolicy {
     private static let attempts = 30
 
     private let pcrs: UInt32
+    private let signedBoot: SignedBoot?
 
     /// Nil for a key that is not bound.
     init?(_ access: Access) throws {
-        guard access.pcrs != 0 else { return nil }
+        guard access.pcrs != 0 || !access.pcrKey.isEmpty else { return nil }
         pcrs = access.pcrs
+        signedBoot = access.pcrKey.isEmpty ? nil : try SignedBoot(keyDER: access.pcrKey)
     }
 
     /// What the policy comes to in this boot. A key works if that is what it was made with.
@@ -43,9 +45,10 @@ struct BootPolicy {
         }
     }
 
-    /// The order is part of every stored key.
+    /// The order is part of every stored key. A signed state comes first, since it replaces all before it.
     private func run(in session: ESYS_TR, on tpm: TPMConnection) throws {
-        try tpm.assertRegisters(pcrs, in: session)
+        try signedBoot?.assert(in: session, on: tpm)
+        if pcrs != 0 { try tpm.assertRegisters(pcrs, in: session) }
         let none = TPMConnection.none
         try tpm.check(tpm.tss.Esys_PolicyAuthValue(tpm.context, session, none, none, none))
     }
