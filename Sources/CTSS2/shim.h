@@ -13,7 +13,8 @@
     X(Esys_Unseal) X(Esys_Sign) X(Esys_ECDH_ZGen) X(Esys_StartAuthSession) X(Esys_FlushContext) \
     X(Esys_GetCapability) X(Esys_PCR_Read) X(Esys_PolicyPCR) X(Esys_PolicyAuthValue) X(Esys_PolicyGetDigest) \
     X(Esys_PolicySecret) X(Esys_Certify) X(Esys_ActivateCredential) X(Esys_NV_ReadPublic) X(Esys_NV_Read) \
-    X(Esys_ReadPublic) X(Esys_LoadExternal) X(Esys_VerifySignature) X(Esys_PolicyAuthorize) X(Esys_PolicyRestart)
+    X(Esys_ReadPublic) X(Esys_LoadExternal) X(Esys_VerifySignature) X(Esys_PolicyAuthorize) X(Esys_PolicyRestart) \
+    X(Tss2_MU_TPMT_PUBLIC_Unmarshal)
 
 #define EP_MEMBER(name) __typeof__(name) *_Nonnull name;
 #define EP_NAME(name) #name " "

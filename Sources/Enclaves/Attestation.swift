@@ -10,13 +10,23 @@ package struct Attestation: Sendable {
     package let signature: Bytes
     /// The attestation key's TPM2B_PUBLIC.
     package let attestationKey: Bytes
-    /// The maker's X.509 certificate of the endorsement key.
-    package let endorsementCertificate: Bytes
+}
+
+/// What ties a TPM to its maker.
+package struct Endorsement: Sendable {
+    /// The maker's X.509 certificate of the endorsement key, byte for byte.
+    package let certificate: Bytes
+    /// That key's TPM2B_PUBLIC, which also says how a challenge to it is encrypted.
+    package let key: Bytes
+    /// Certificates that may lead to the maker's root, one DER after another.
+    package let chain: Bytes
 }
 
 /// A device that can prove where its keys were made.
 package protocol AttestingEnclave: Enclave {
     func attest(_ key: WrappedKey, root: Bytes, nonce: Bytes) throws -> Attestation
+    /// With no file, the certificate that the device itself holds.
+    func endorsement(certificateFile: Bytes?) throws -> Endorsement
     /// The secret in a challenge from `tpm2_makecredential`. Only the TPM that has both keys can recover it.
     func activate(challenge: Bytes) throws -> Bytes
 }
@@ -35,6 +45,7 @@ package struct CredentialChallenge {
         else {
             throw EnclaveError(.invalidInput, "This is not a challenge. Give the file that tpm2_makecredential wrote.")
         }
-        (credential, seed) = (fields[0], fields[1])
+        credential = fields[0]
+        seed = fields[1]
     }
 }

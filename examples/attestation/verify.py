@@ -1,10 +1,10 @@
-"""Checks the evidence from `enclavectl attest`, with the cryptography package and tpm2_makecredential.
+"""Checks the evidence from `enclavectl attest`, with the cryptography package, openssl and tpm2_makecredential.
 
     verify.py challenge EVIDENCE PUBLIC_KEY_PEM NONCE_HEX CA_PEM CHALLENGE_OUT STATE_OUT
     verify.py answer STATE ANSWER_HEX
 
 Only the second step proves anything: until then, the attestation key could be anyone's. CA_PEM holds the maker's
-root and intermediate certificates. STATE stays with the verifier.
+root certificate, and any intermediate ones that the TPM does not hold. STATE stays with the verifier.
 """
 
 import base64
@@ -12,13 +12,13 @@ import hashlib
 import hmac
 import json
 import secrets
+import ssl
 import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
@@ -26,7 +26,14 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 # TPM 2.0 Library, part 2.
 FIXED_TPM, FIXED_PARENT, MADE_INSIDE, RESTRICTED, DECRYPT, SIGN = 0x2, 0x10, 0x20, 0x10000, 0x20000, 0x40000
 BOUND = FIXED_TPM | FIXED_PARENT | MADE_INSIDE
-ALG_ECC, ALG_SHA256, ALG_NULL, CURVE_P256 = 0x23, 0x0B, 0x10, 3
+ALG_RSA = 0x01
+ALG_AES = 0x06
+ALG_SHA256 = 0x0B
+ALG_SHA384 = 0x0C
+ALG_NULL = 0x10
+ALG_ECC = 0x23
+CURVE_P256 = 3
+CURVE_P384 = 4
 GENERATED_BY_TPM, CERTIFY = 0xFF544347, 0x8017
 
 
@@ -69,9 +76,81 @@ class PublicArea:
         self.key = ec.EllipticCurvePublicNumbers(x, y, ec.SECP256R1()).public_key()
 
 
+def same_key(first: object, second_pem: bytes) -> bool:
+    """Older releases of the cryptography package cannot compare keys, only their numbers."""
+    second = serialization.load_pem_public_key(second_pem)
+    return isinstance(second, (ec.EllipticCurvePublicKey, rsa.RSAPublicKey)) and first == second.public_numbers()
+
+
+def endorsement_numbers(data: bytes) -> rsa.RSAPublicNumbers | ec.EllipticCurvePublicNumbers:
+    """The public key in the TPM2B_PUBLIC of an endorsement key."""
+    area = Reader(Reader(data).sized())
+    kind = area.number()
+    require(area.number() in (ALG_SHA256, ALG_SHA384), "the endorsement key has an unknown hash")
+    area.number(4)  # attributes
+    area.sized()  # policy
+    require(area.number() == ALG_AES, "the endorsement key has an unknown cipher")
+    area.take(4)  # the cipher's size and mode
+    require(area.number() == ALG_NULL, "the endorsement key has a scheme")
+    if kind == ALG_RSA:
+        area.number()  # bits
+        exponent = area.number(4) or 65537
+        return rsa.RSAPublicNumbers(exponent, int.from_bytes(area.sized(), "big"))
+    curve = area.number()
+    require(kind == ALG_ECC and curve in (CURVE_P256, CURVE_P384), "the endorsement key is of an unknown kind")
+    require(area.number() == ALG_NULL, "the endorsement key has a key derivation")
+    x, y = (int.from_bytes(area.sized(), "big") for _ in "xy")
+    return ec.EllipticCurvePublicNumbers(x, y, ec.SECP256R1() if curve == CURVE_P256 else ec.SECP384R1())
+
+
+def as_pem(certificates: bytes) -> str:
+    """Certificates that follow each other. None is encoded afresh, which could break its signature."""
+    reader = Reader(certificates)
+    text = ""
+    while reader.rest:
+        header = reader.take(2)
+        length = reader.take(header[1] & 0x7F) if header[1] & 0x80 else b""
+        content = reader.take(int.from_bytes(length, "big") if length else header[1])
+        text += ssl.DER_cert_to_PEM_cert(header + length + content)
+    return text
+
+
+def openssl(*arguments: str | Path) -> bytes | None:
+    ended = subprocess.run(["openssl", *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return ended.stdout if ended.returncode == 0 else None
+
+
+def certified_key(evidence: dict[str, bytes], ca_file: str, folder: Path) -> bytes:
+    """The endorsement key as PEM. Only openssl reads the certificates: makers break rules on which others insist."""
+    own = folder / "own.pem"
+    own.write_text(ssl.DER_cert_to_PEM_cert(evidence["endorsement_certificate"]))
+    key = openssl("x509", "-in", own, "-noout", "-pubkey")
+    require(key is not None, "openssl cannot read the endorsement certificate")
+    # What the device sends may fill a gap in the chain, and is never trusted.
+    chain = folder / "chain.pem"
+    chain.write_text(own.read_text() + as_pem(evidence.get("endorsement_chain", b"")))
+    verdict = openssl("verify", "-trusted", ca_file, "-untrusted", chain, own)
+    require(verdict is not None, "the endorsement certificate is not from this CA")
+    return key or b""
+
+
+def recipient_options(evidence: dict[str, bytes], key_pem: bytes, folder: Path) -> list[str]:
+    """How tpm2_makecredential is told the endorsement key."""
+    file = folder / "recipient"
+    if "endorsement_key" in evidence:
+        numbers = endorsement_numbers(evidence["endorsement_key"])
+        require(same_key(numbers, key_pem), "the endorsement key is not the certified one")
+        file.write_bytes(evidence["endorsement_key"])
+        return ["-u", str(file)]
+    # Release 1.0 sends none, and uses only the two templates that tpm2_makecredential assumes.
+    file.write_bytes(key_pem)
+    is_rsa = isinstance(serialization.load_pem_public_key(key_pem), rsa.RSAPublicKey)
+    return ["-u", str(file), "-G", "rsa" if is_rsa else "ecc"]
+
+
 def check_statement(evidence: dict[str, bytes], claimed_pem: bytes, nonce: bytes) -> PublicArea:
     key, signer = PublicArea(evidence["public_area"]), PublicArea(evidence["attestation_key"])
-    require(key.key == serialization.load_pem_public_key(claimed_pem), "the evidence is about another key")
+    require(same_key(key.key.public_numbers(), claimed_pem), "the evidence is about another key")
     require(key.attributes & BOUND == BOUND, "the key could have come from outside, or can leave")
     wanted = BOUND | RESTRICTED | SIGN
     require(signer.attributes & (wanted | DECRYPT) == wanted, "the attestation key could sign anything")
@@ -91,22 +170,11 @@ def check_statement(evidence: dict[str, bytes], claimed_pem: bytes, nonce: bytes
 def challenge(evidence_file: str, key_file: str, nonce: str, ca_file: str, challenge_file: str, state: str) -> None:
     evidence = {name: base64.b64decode(text) for name, text in json.loads(Path(evidence_file).read_text()).items()}
     signer = check_statement(evidence, Path(key_file).read_bytes(), bytes.fromhex(nonce))
-    certificate = x509.load_der_x509_certificate(evidence["endorsement_certificate"])
-    chain = subprocess.run(
-        ["openssl", "verify", "-trusted", ca_file],
-        input=certificate.public_bytes(serialization.Encoding.PEM),
-        capture_output=True,
-        check=False,
-    )
-    require(chain.returncode == 0, "the endorsement certificate is not from this CA")
-    endorsement_key, secret = certificate.public_key(), secrets.token_bytes(32)
-    with tempfile.NamedTemporaryFile() as pem:
-        pem.write(
-            endorsement_key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
-        )
-        pem.flush()
-        kind = "rsa" if isinstance(endorsement_key, rsa.RSAPublicKey) else "ecc"
-        command = ["tpm2_makecredential", "-Q", "-T", "none", "-u", pem.name, "-G", kind, "-s", "-"]
+    secret = secrets.token_bytes(32)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        recipient = recipient_options(evidence, certified_key(evidence, ca_file, folder), folder)
+        command = ["tpm2_makecredential", "-Q", "-T", "none", *recipient, "-s", "-"]
         subprocess.run([*command, "-n", signer.name.hex(), "-o", challenge_file], input=secret, check=True)
     Path(state).write_text(hashlib.sha256(secret).hexdigest())
 

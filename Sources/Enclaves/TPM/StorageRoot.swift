@@ -11,7 +11,7 @@ extension TPMDevice.Workspace {
     private static let sharedAddress: TPM2_HANDLE = 0x8100_0001
     /// Where docs/tpm.md has the owner put ours. The shared place may be taken, by a key that others depend on.
     private static let ownAddress: TPM2_HANDLE = 0x8100_00E1
-    private static let persistentAddresses: Range<TPM2_HANDLE> = 0x8100_0000..<0x8101_0000
+    private static let persistentAddresses: ClosedRange<TPM2_HANDLE> = 0x8100_0000...0x8100_FFFF
 
     /// The storage root with the recorded Name. Comparing the Name also defeats a device on the bus that swaps it.
     func storageRoot(named name: Bytes) throws -> ESYS_TR {
@@ -47,9 +47,7 @@ extension TPMDevice.Workspace {
     }
 
     private func persistentAddress(of name: Bytes) throws -> TPM2_HANDLE? {
-        try connection.addresses(from: Self.persistentAddresses.lowerBound).first {
-            try Self.persistentAddresses.contains($0) && key(at: $0, named: name) != nil
-        }
+        try connection.addresses(in: Self.persistentAddresses).first { try key(at: $0, named: name) != nil }
     }
 
     private func key(at address: TPM2_HANDLE, named name: Bytes) throws -> ESYS_TR? {

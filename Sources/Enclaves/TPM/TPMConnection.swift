@@ -114,6 +114,10 @@ final class TPMConnection {
         }
     }
 
+    func addresses(in range: ClosedRange<TPM2_HANDLE>) throws -> [TPM2_HANDLE] {
+        try addresses(from: range.lowerBound).filter(range.contains)
+    }
+
     /// Flushes what killed processes left behind. Only for a TPM with no resource manager, under its lock.
     func sweep() throws {
         flush(keeping: [])

@@ -12,6 +12,7 @@ struct TPMFailure: Error {
         case integrity = 0x09F
         case badAuth = 0x0A2
         case notStarted = 0x100
+        case failure = 0x101
         case registersChanged = 0x128
         case objectMemory = 0x902
         case sessionMemory = 0x903

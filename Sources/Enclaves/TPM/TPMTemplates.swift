@@ -4,16 +4,12 @@ import Primitives
 
 /// The public areas of the objects that we have a TPM make. Changing `storageRoot` would strand every stored key.
 enum TPMTemplates {
-    private static let madeInside = TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_SENSITIVEDATAORIGIN
-
-    /// PolicySecret(TPM_RH_ENDORSEMENT), from the TCG EK Credential Profile.
-    private static let endorsementPolicy =
-        Bytes(hex: "837197674484b3f81a90cc8d46a5d724fd52d76e06520b64f2a1da1b331469aa".utf8) ?? []
+    static let madeInside = TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_SENSITIVEDATAORIGIN
 
     static var storageRoot: TPM2B_PUBLIC {
         var area = curveKey(
             madeInside | TPMA_OBJECT_USERWITHAUTH | TPMA_OBJECT_NODA | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_DECRYPT)
-        area.publicArea.parameters.eccDetail.symmetric = aes128
+        area.publicArea.parameters.eccDetail.symmetric = aes(bits: 128)
         return area
     }
 
@@ -43,29 +39,11 @@ enum TPMTemplates {
         return area
     }
 
-    /// Templates L-1 (RSA 2048) and L-2 (P-256) of the TCG EK Credential Profile.
-    static func endorsementKey(isRSA: Bool) throws -> TPM2B_PUBLIC {
-        let attributes = madeInside | TPMA_OBJECT_ADMINWITHPOLICY | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_DECRYPT
-        var area = isRSA ? object(TPM2_ALG_RSA, attributes) : curveKey(attributes)
-        area.publicArea.authPolicy = try TPM2B_DIGEST(endorsementPolicy)
-        if isRSA {
-            area.publicArea.parameters.rsaDetail.symmetric = aes128
-            area.publicArea.parameters.rsaDetail.scheme.scheme = TPM2_ALG_NULL
-            area.publicArea.parameters.rsaDetail.keyBits = 2048
-            area.publicArea.unique.rsa.size = 256
-        } else {
-            area.publicArea.parameters.eccDetail.symmetric = aes128
-            area.publicArea.unique.ecc.x.size = 32
-            area.publicArea.unique.ecc.y.size = 32
-        }
-        return area
+    static func aes(bits: UInt16) -> TPMT_SYM_DEF_OBJECT {
+        TPMT_SYM_DEF_OBJECT(algorithm: TPM2_ALG_AES, keyBits: .init(aes: bits), mode: .init(aes: TPM2_ALG_CFB))
     }
 
-    private static var aes128: TPMT_SYM_DEF_OBJECT {
-        TPMT_SYM_DEF_OBJECT(algorithm: TPM2_ALG_AES, keyBits: .init(aes: 128), mode: .init(aes: TPM2_ALG_CFB))
-    }
-
-    private static func object(_ type: TPM2_ALG_ID, _ attributes: UInt32) -> TPM2B_PUBLIC {
+    static func object(_ type: TPM2_ALG_ID, _ attributes: UInt32) -> TPM2B_PUBLIC {
         var area = TPM2B_PUBLIC()
         area.publicArea.type = type
         area.publicArea.nameAlg = TPM2_ALG_SHA256
@@ -73,7 +51,7 @@ enum TPMTemplates {
         return area
     }
 
-    private static func curveKey(_ attributes: UInt32) -> TPM2B_PUBLIC {
+    static func curveKey(_ attributes: UInt32) -> TPM2B_PUBLIC {
         var area = object(TPM2_ALG_ECC, attributes)
         area.publicArea.parameters.eccDetail.symmetric.algorithm = TPM2_ALG_NULL
         area.publicArea.parameters.eccDetail.scheme.scheme = TPM2_ALG_NULL

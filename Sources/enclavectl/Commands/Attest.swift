@@ -2,15 +2,18 @@ extension Option {
     fileprivate static let nonce = Option("nonce", .text("HEX"), "The verifier's fresh value, of 1 to 32 bytes.")
     fileprivate static let activate = Option(
         "activate", .file("FILE"), "Answer this challenge from tpm2_makecredential, in hex.")
+    fileprivate static let certificate = Option(
+        "certificate", .file("FILE"), "The maker's endorsement certificate, for a TPM that does not hold its own.")
 }
 
 extension Command {
     static let attest = Command(
         name: "attest", summary: "Prove that a key was made in this TPM", operands: [.optionalName],
-        options: [.nonce, .activate],
+        options: [.nonce, .activate, .certificate],
         details: """
             NAME with --nonce prints the evidence as JSON. It proves nothing until the verifier has also had its \
-            challenge answered with --activate, which ties the attestation key to the maker's certificate.
+            challenge answered with --activate, which ties the attestation key to the maker's certificate. \
+            --activate finds the endorsement key by itself, and takes no notice of --certificate.
             """
     ) { call in
         if call.has(.activate), !call.has(.nonce), call.operands.isEmpty {
@@ -24,12 +27,19 @@ extension Command {
             throw UsageError("--nonce takes 1 to 32 bytes in hex.")
         }
         let key = try call.key()
-        _ = try key.token.attester()
+        let attester = try key.token.attester()
+        let endorsement =
+            try call.has(.certificate)
+            ? call.file(.certificate).parse(attester.endorsement) : attester.endorsement(certificateFile: nil)
         let evidence = try call.login(to: key.token).attest(key, nonce: nonce)
         let json = JSON.object([
-            "public_area": .base64(evidence.publicArea), "statement": .base64(evidence.statement),
-            "signature": .base64(evidence.signature), "attestation_key": .base64(evidence.attestationKey),
-            "endorsement_certificate": .base64(evidence.endorsementCertificate),
+            "public_area": .base64(evidence.publicArea),
+            "statement": .base64(evidence.statement),
+            "signature": .base64(evidence.signature),
+            "attestation_key": .base64(evidence.attestationKey),
+            "endorsement_certificate": .base64(endorsement.certificate),
+            "endorsement_key": .base64(endorsement.key),
+            "endorsement_chain": .base64(endorsement.chain),
         ])
         return Report(document: "\(json.text)\n")
     }

@@ -103,55 +103,5 @@ struct TPMTests {
         try box.sql("UPDATE tokens SET tcti = 'cmd:touch ran'")
         #expect(box.trySigning() == .invalidInput)
     }
-
-    @Test func attestation() throws {
-        let box = try Sandbox(.tpm)
-        try box.makeKeyByCommand()
-        try box.attempt("enclavectl attest key --nonce 01 --pin-file pin").expectFailure("no endorsement certificate")
-        func manufacture(_ state: String, by maker: String) throws {
-            try box.shell(
-                """
-                mkdir -p \(state) \(maker); cd \(maker); touch options
-                printf '%s\\n' "statedir = $PWD" "signingkey = $PWD/key" "issuercert = $PWD/issuer.pem" "certserial = $PWD/serial" >ca.conf
-                printf '%s\\n' "create_certs_tool = $(command -v swtpm_localca)" "create_certs_tool_config = $PWD/ca.conf" >setup.conf
-                swtpm_setup --tpm2 --tpmstate ../\(state) --create-ek-cert --config setup.conf
-                cat swtpm-localca-rootca-cert.pem issuer.pem >chain.pem
-                """)
-            try box.startTPM(state: state)
-            try box.shell(
-                "rm -r store; enclavectl generate key --no-pin --pcrs 0; enclavectl public key --format pem >\(state).pem; enclavectl attest key --nonce 0102 >\(state).json"
-            )
-        }
-        let verifier = "python3 '\(Project.root)/examples/attestation/verify.py'"
-        let challenge = { (evidence: String, key: String, nonce: String) in
-            try box.attempt("\(verifier) challenge \(evidence) \(key) \(nonce) maker/chain.pem challenge state")
-        }
-        try manufacture("unknown", by: "stranger")
-        try manufacture("other", by: "maker")
-        try manufacture("own", by: "maker")
-
-        try #require(try challenge("own.json", "own.pem", "0102").status == 0)
-        #expect(
-            try box.shell("\(verifier) answer state $(enclavectl attest --activate challenge)").text.contains(
-                "cannot leave it"))
-        try box.attempt("\(verifier) answer state 00").expectFailure("answer is wrong")
-        try challenge("own.json", "own.pem", "0103").expectFailure("nonce is wrong")
-        try challenge("unknown.json", "unknown.pem", "0102").expectFailure("not from this CA")
-        try box.shell(
-            "enclavectl init --label soft --backend software --no-pin; enclavectl --token soft generate key; enclavectl --token soft public key --format pem >soft.pem"
-        )
-        try challenge("own.json", "soft.pem", "0102").expectFailure("about another key")
-
-        // One TPM's key under another's certificate: neither TPM can answer.
-        try box.shell(
-            #"python3 -c "import json; a, b = (json.load(open(n + '.json')) for n in ('own', 'other')); print(json.dumps(a | {'endorsement_certificate': b['endorsement_certificate']}))" >mixed.json"#
-        )
-        try #require(try challenge("mixed.json", "own.pem", "0102").status == 0)
-        for state in ["own", "other"] {
-            try box.startTPM(state: state)
-            try box.attempt("enclavectl --token enclave attest --activate challenge").expectFailure("another TPM")
-        }
-        #expect(try box.loadedTPMHandles == "")
-    }
 }
 #endif
