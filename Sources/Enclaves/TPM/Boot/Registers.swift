@@ -35,4 +35,13 @@ extension TPMConnection {
         return selection
     }
 }
+
+extension TPMEnclave: BootMeasuringEnclave {
+    /// A register starts as all zeros, or as all ones if it is for a dynamic launch.
+    package func unmeasuredRegisters(among numbers: [Int]) throws -> [Int] {
+        try device.perform { workspace in
+            try numbers.filter { [[0x00], [0xFF]].contains(Set(try workspace.connection.value(ofRegister: $0))) }
+        }
+    }
+}
 #endif
