@@ -3,7 +3,9 @@
 #include "client.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 
 enum { DESCRIPTORS = 64 };
 static CK_BYTE digest[32] = {1}, signature[64];
@@ -57,6 +59,15 @@ static void opens_the_same_device(void) {
     EXPECT(20, read(own, answer, sizeof answer));
 }
 
+static void ignore(int number) { (void)number; }
+
+/* A timer's signal with no SA_RESTART, at a rate that an emulated processor can bear. */
+static void ticks(void) {
+    OK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL));
+    OK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL));
+    for (int round = 0; round < 20; round++) OK(sign_once());
+}
+
 /* Prints the result of a signature now, and again for each line of input. */
 static void on_demand(void) {
     char line[8];
@@ -67,7 +78,8 @@ static void on_demand(void) {
 
 int main(int count, char **arguments) {
     static const struct { const char *name; void (*run)(void); } scenarios[] = {
-        {"takes-the-sockets", takes_the_sockets}, {"opens-the-same-device", opens_the_same_device}, {"on-demand", on_demand}};
+        {"takes-the-sockets", takes_the_sockets}, {"opens-the-same-device", opens_the_same_device},
+        {"ticks", ticks},                         {"on-demand", on_demand}};
     load();
     session = start();
     key = find(session, CKO_PRIVATE_KEY, "key");
