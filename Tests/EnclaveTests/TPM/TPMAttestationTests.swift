@@ -189,5 +189,13 @@ struct TPMAttestationTests {
         }
         #expect(try box.loadedTPMHandles == "")
     }
+
+    @Test func theGuideWorksAsWritten() throws {
+        let box = try Sandbox(.tpm)
+        try manufacture(box)
+        box.environment["MAKERS_CERTIFICATES"] = box.path("maker/trusted.pem")
+        let output = try box.run(["\(Project.root)/Tests/Flows/guide.sh", "docs/guides/attestation.md"]).text
+        #expect(output.contains("cannot leave it"))
+    }
 }
 #endif
