@@ -1,4 +1,5 @@
 import Enclaves
+import Platform
 
 /// Gets a person's approval for the policies that need it. Keystore decides when to ask, and its caller how.
 package protocol Approver: Sendable {

@@ -1,13 +1,30 @@
 import Enclaves
+import Platform
+import Primitives
 
-/// Approval where the device cannot ask for it: a fingerprint through fprintd, SSH_ASKPASS, or pinentry.
+/// Approval where the device cannot ask for it: a fingerprint through fprintd, or a dialog.
 package struct DesktopApprover: Approver {
+    /// Throws if there is none. It has no request where nobody is to be asked yet.
+    package typealias DialogFinder = @Sendable (KeyRequest?) throws -> any Dialog
+
     private final class Granted: Consent {}
 
     private let settings: Settings
+    private let findDialog: DialogFinder
     package let isEnforcedByDevice = false
 
-    package init(settings: Settings) { self.settings = settings }
+    /// The dialog is SSH_ASKPASS, or else pinentry.
+    package init(settings: Settings) {
+        self.init(settings: settings) { _ in
+            if let askpass = try Askpass(settings: settings) { return askpass }
+            return try Pinentry(settings: settings)
+        }
+    }
+
+    package init(settings: Settings, findDialog: @escaping DialogFinder) {
+        self.settings = settings
+        self.findDialog = findDialog
+    }
 
     package func enrolment() throws -> Bytes { try reader(for: Access(policy: .biometryAny)).enrolment }
 
@@ -15,26 +32,51 @@ package struct DesktopApprover: Approver {
         if access.policy.isBiometric {
             _ = try reader(for: access)
         } else if (try? reader(for: access)) == nil {
-            _ = try dialog()
+            _ = try findDialog(nil)
         }
     }
 
     package func approve(_ request: KeyRequest, under access: Access) throws -> any Consent {
-        let deadline = Host.uptime + Double(settings.promptSeconds)
+        let seconds = Double(settings.promptSeconds)
+        let dialog = Result { try findDialog(request) }
+        // A finger must not approve a forwarded request that nobody was told of.
+        if request.isForwarded { _ = try dialog.get() }
+        // fprintd cannot tell that a reader is under a closed lid, or in another room. It just waits.
+        let hasFallback = access.policy == .presence && (try? dialog.get()) != nil
         do {
-            let reader = try reader(for: access)
-            let notice = announce("\(request.question) Touch the fingerprint reader.")
-            try withExtendedLifetime(notice) { try reader.verify(until: deadline) }
-            // A finger may have been enrolled while we waited.
-            if access.policy == .biometryCurrent { _ = try self.reader(for: access) }
-        } catch  where access.policy == .presence && [.biometryUnavailable, .biometryLockedOut].contains(error.reason) {
-            try dialog().confirm(request.question, until: deadline)
+            try readFinger(
+                request, under: access, noticeIn: try? dialog.get(), seconds: hasFallback ? seconds / 3 : seconds)
+        } catch  where access.policy == .presence && Self.meansNoReader(error, hasFallback: hasFallback) {
+            try dialog.get().confirm(request.question, until: Host.uptime + seconds)
         }
         return Granted()
     }
 
+    private static func meansNoReader(_ error: any Error, hasFallback: Bool) -> Bool {
+        [.biometryUnavailable, .biometryLockedOut].contains(error.reason) || (hasFallback && error.reason == .timedOut)
+    }
+
+    private func readFinger(
+        _ request: KeyRequest, under access: Access, noticeIn dialog: (any Dialog)?, seconds: Double
+    )
+        throws
+    {
+        let reader = try reader(for: access)
+        // A reader has no screen, so the question is shown where it can be.
+        let text = "\(request.question) Touch the fingerprint reader."
+        if dialog == nil { try? File("/dev/tty", O_WRONLY).write(Bytes("\(text)\r\n".utf8)) }
+        let notice = request.isForwarded ? try dialog?.show(text) : try? dialog?.show(text)
+        try withExtendedLifetime(notice) { try reader.verify(until: Host.uptime + seconds) }
+        // A finger may have been enrolled while we waited.
+        if access.policy == .biometryCurrent { _ = try self.reader(for: access) }
+    }
+
     private func reader(for access: Access) throws -> FingerprintReader {
         let reader = try FingerprintReader(settings: settings)
+        // fprintd also says that there are no fingers when it cannot read its storage, so that proves no change.
+        guard reader.hasFingers else {
+            throw EnclaveError(.biometryUnavailable, "No finger is enrolled. Enrol one with fprintd-enroll.")
+        }
         if access.policy == .biometryCurrent, reader.enrolment != access.enrolment {
             // Another account or reader has fingers of its own, which says nothing about the first one's.
             guard Fields.split(access.enrolment)?.first == Fields.split(reader.enrolment)?.first else {
@@ -44,37 +86,6 @@ package struct DesktopApprover: Approver {
             }
             throw EnclaveError.keyInvalidated
         }
-        guard reader.hasFingers else {
-            throw EnclaveError(.biometryUnavailable, "No finger is enrolled. Enrol one with fprintd-enroll.")
-        }
         return reader
-    }
-
-    private func dialog() throws -> any Dialog {
-        if let askpass = try Askpass(settings: settings) { return askpass }
-        return try Pinentry(settings: settings)
-    }
-
-    /// A reader has no screen, so the question is shown where it can be, for as long as the result is kept.
-    private func announce(_ text: String) -> Helper? {
-        if let notice = try? Askpass(settings: settings)?.show(text) { return notice }
-        try? File("/dev/tty", O_WRONLY).write(Bytes("\(text)\r\n".utf8))
-        return nil
-    }
-}
-
-/// A program that puts a question to the user.
-protocol Dialog {
-    /// Returns only if the answer is yes.
-    func confirm(_ question: String, until deadline: Double) throws
-}
-
-extension Helper {
-    func nextLine(until deadline: Double) throws -> String? {
-        do {
-            return try readLine(until: deadline)
-        } catch  where error.reason == .timedOut {
-            throw EnclaveError.timedOut
-        }
     }
 }

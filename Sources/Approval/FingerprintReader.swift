@@ -1,4 +1,6 @@
 import Enclaves
+import Platform
+import Primitives
 
 #if os(Linux)
 /// fprintd's default reader, and this account's fingers on it.
@@ -30,7 +32,10 @@ struct FingerprintReader {
                 // To fprintd the empty user name is the caller's own.
                 fingers = try bus.call(owner, path, Self.interface, "ListEnrolledFingers", [""]).texts(in: "a")
             } catch let failure as SystemBus.Failure where failure.name.hasSuffix(".NoEnrolledPrints") {}
-            (self.bus, self.owner, self.path, hasFingers) = (bus, owner, path, !fingers.isEmpty)
+            self.bus = bus
+            self.owner = owner
+            self.path = path
+            hasFingers = !fingers.isEmpty
             enrolment = Fields.join((["\(geteuid()):\(name.joined())"] + fingers.sorted()).map { Bytes($0.utf8) })
         } catch let failure as SystemBus.Failure {
             throw Self.explain(failure)

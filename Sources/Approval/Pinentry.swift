@@ -1,71 +1,120 @@
 import Enclaves
+import Platform
 
-/// GnuPG's pinentry, spoken to in the Assuan protocol.
-struct Pinentry: Dialog {
-    /// From gpg-error.h.
-    private static let refusals: [Int: EnclaveError] = [114: .refused, 99: .cancelled, 62: .timedOut]
+/// GnuPG's pinentry.
+package struct Pinentry: Dialog {
+    private static let terminalFlavours = ["curses", "tty"]
+    /// For what needs no person.
+    private static let startSeconds = 10.0
 
     private let path: String
     private let terminal: String?
     private let settings: Settings
 
+    /// With this process's own terminal, if it has one.
     init(settings: Settings) throws {
+        let named = settings["GPG_TTY"].flatMap { try? File($0, O_RDWR | O_NONBLOCK) }
+        let terminal = [named, try? File("/dev/tty", O_RDWR)].compactMap { $0 }.first { isatty($0.descriptor) == 1 }
+        try self.init(settings: settings, terminal: terminal?.path)
+    }
+
+    /// Throws unless it could show a question. With no terminal, that takes a display and a flavour that can use it.
+    package init(settings: Settings, terminal: String?) throws {
         guard let path = Paths.findProgram("pinentry", searchPath: settings["PATH"]) else {
             throw Self.unusable("there is no pinentry")
         }
-        terminal = settings["GPG_TTY"] ?? (try? File("/dev/tty", O_RDWR))?.path
-        guard
-            terminal ?? settings["DISPLAY"] ?? settings["WAYLAND_DISPLAY"] ?? settings["DBUS_SESSION_BUS_ADDRESS"]
-                != nil
-        else {
+        self.path = path
+        self.terminal = terminal
+        self.settings = settings
+        guard terminal == nil else { return }
+        #if os(Linux)
+        guard settings["DISPLAY"] ?? settings["WAYLAND_DISPLAY"] != nil else {
             throw Self.unusable("pinentry has neither a terminal nor a display")
         }
-        self.path = path
-        self.settings = settings
-    }
-
-    func confirm(_ question: String, until deadline: Double) throws {
-        let helper = try Helper(path: path, arguments: [], environment: settings.environment)
-        // pinentry's own timer should end the dialog, since it then restores the terminal.
-        let seconds = Int(max(deadline - Host.uptime, 1).rounded())
-        let patience = deadline + 2
-        try reply(from: helper, until: patience)
-        let options = [
-            terminal.map { "OPTION ttyname=\($0)" }, settings["TERM"].map { "OPTION ttytype=\($0)" },
-            "SETTITLE \(Product.name)", "SETOK Allow", "SETNOTOK Refuse", "SETCANCEL Cancel", "SETTIMEOUT \(seconds)",
-        ]
-        // Flavours differ in the options that they know, but the question must be shown.
-        for option in options.compactMap({ $0 }) { try? ask(helper, option, until: patience) }
-        try ask(helper, "SETDESC \(question)", until: patience)
-        do {
-            try ask(helper, "CONFIRM", until: patience)
-        } catch  where Host.uptime >= deadline - 0.5 {
-            // Some flavours report their timer as a cancellation.
-            throw EnclaveError.timedOut
+        #endif
+        guard try !Self.usesTerminal(start(until: Host.uptime + Self.startSeconds)) else {
+            throw Self.unusable("this pinentry needs a terminal, and has none")
         }
     }
 
-    private func ask(_ helper: Helper, _ command: String, until deadline: Double) throws {
-        let line = String(percentEncoding: command.utf8) { $0 >= 0x20 && $0 != UInt8(ascii: "%") }
-        guard (try? helper.send(line: line)) != nil else { throw Self.unusable("pinentry ended early") }
-        try reply(from: helper, until: deadline)
-    }
-
-    private func reply(from helper: Helper, until deadline: Double) throws {
-        while let line = try helper.nextLine(until: deadline) {
-            let words = line.split(separator: " ")
-            if words.first == "OK" { return }
-            guard words.first == "ERR" else { continue }
-            let code = words.dropFirst().first.flatMap { Int($0) } ?? 0
-            throw Self.refusals[code & 0xFFFF] ?? Self.unusable("pinentry said \(line.quoted)")
+    /// pinentry always makes OK the default button, so a stray Enter must not be a yes.
+    package func confirm(_ question: String, until deadline: Double) throws {
+        try converse(until: deadline) { pinentry in
+            // Other flavours may report a closed window as they do the third button, so they get no button for yes.
+            guard Self.usesTerminal(pinentry) else { return try confirmByTyping(question, on: pinentry) }
+            for command in ["SETOK Deny", "SETNOTOK Allow", "SETCANCEL Cancel", "SETDESC \(question)"] {
+                try pinentry.ask(command)
+            }
+            do {
+                try pinentry.ask("CONFIRM")
+            } catch  where error.reason == .refused && !Self.hasTimedOut(deadline) {
+                return
+            }
+            throw EnclaveError.refused
         }
-        throw Self.unusable("pinentry ended early")
     }
 
-    private static func unusable(_ cause: String) -> EnclaveError {
+    package func askForPIN(_ text: String, until deadline: Double) throws -> SecretBytes {
+        try converse(until: deadline) { pinentry in
+            try pinentry.ask("SETDESC \(text)")
+            try pinentry.ask("SETPROMPT PIN:")
+            return try pinentry.ask("GETPIN")
+        }
+    }
+
+    package func show(_ text: String) throws -> Helper? {
+        if let terminal {
+            try File(terminal, O_WRONLY).write(Bytes("\(text)\r\n".utf8))
+            return nil
+        }
+        let pinentry = try start(until: Host.uptime + Self.startSeconds)
+        try pinentry.ask("SETDESC \(text)")
+        try pinentry.send("MESSAGE")
+        return pinentry.helper
+    }
+
+    static func unusable(_ cause: String) -> EnclaveError {
         EnclaveError(
             .noPrompt,
             "Nothing to prompt with: \(cause). Set SSH_ASKPASS, or install pinentry and give it a display or a "
                 + "terminal (GPG_TTY).")
+    }
+
+    private func confirmByTyping(_ question: String, on pinentry: Assuan) throws {
+        _ = try? pinentry.ask("SETCANCEL Deny")
+        try pinentry.ask("SETDESC \(question)\n\nType yes to allow it. Anything else denies it.")
+        try pinentry.ask("SETPROMPT Answer:")
+        guard try pinentry.ask("GETPIN").exposed.text.lowercased() == "yes" else { throw EnclaveError.refused }
+    }
+
+    private func converse<Result>(until deadline: Double, _ body: (Assuan) throws -> Result) throws -> Result {
+        // pinentry's own timer should end the dialog, since it then restores the terminal.
+        let pinentry = try start(until: deadline + 2)
+        _ = try? pinentry.ask("SETTIMEOUT \(Int(max(deadline - Host.uptime, 1).rounded(.up)))")
+        do {
+            return try body(pinentry)
+        } catch  where Self.hasTimedOut(deadline) {
+            throw EnclaveError.timedOut
+        }
+    }
+
+    /// Some flavours report their timer as an answer.
+    private static func hasTimedOut(_ deadline: Double) -> Bool { Host.uptime >= deadline - 0.5 }
+
+    private func start(until deadline: Double) throws -> Assuan {
+        let pinentry = try Assuan(path: path, environment: settings.environmentForDialogs, until: deadline)
+        let options = [
+            terminal.map { "OPTION ttyname=\($0)" }, settings["TERM"].map { "OPTION ttytype=\($0)" },
+            "OPTION lc-ctype=\(Settings.unicodeLocale)", "SETTITLE \(Product.name)",
+        ]
+        // Flavours differ in the options that they know.
+        for option in options.compactMap({ $0 }) { _ = try? pinentry.ask(option) }
+        return pinentry
+    }
+
+    /// A graphical flavour that has fallen back names both, as in gtk2:curses.
+    private static func usesTerminal(_ pinentry: Assuan) -> Bool {
+        let flavour = (try? pinentry.ask("GETINFO flavor"))?.exposed.text ?? ""
+        return terminalFlavours.contains(String(flavour.split(separator: ":").last ?? ""))
     }
 }

@@ -1,16 +1,17 @@
 #if os(Linux)
 import CSystemd
 import Enclaves
+import Platform
 
 /// A connection of our own to the system's D-Bus, through sd-bus, for calls whose arguments are strings.
-final class SystemBus {
+package final class SystemBus {
     /// A D-Bus error.
     struct Failure: Error {
         let name: String
         let message: String
     }
 
-    final class Message {
+    package final class Message {
         fileprivate let pointer: OpaquePointer?
         private let library: EP_SD_BUS
 
@@ -22,9 +23,11 @@ final class SystemBus {
         deinit { _ = library.sd_bus_message_unref(pointer) }
 
         /// The bus's own name for the sender, which no client can forge.
-        var sender: String? { library.sd_bus_message_get_sender(pointer).map { String(cString: $0) } }
+        package var sender: String? { library.sd_bus_message_get_sender(pointer).map { String(cString: $0) } }
 
-        func isSignal(_ interface: String, _ member: String) -> Bool {
+        package var path: String? { library.sd_bus_message_get_path(pointer).map { String(cString: $0) } }
+
+        package func isSignal(_ interface: String, _ member: String) -> Bool {
             library.sd_bus_message_is_signal(pointer, interface, member) > 0
         }
 
@@ -35,13 +38,17 @@ final class SystemBus {
                 ? text.map { String(cString: $0) } : nil
         }
 
-        func flag() -> Bool {
+        package func flag() -> Bool {
             var flag: Int32 = 0
             return library.sd_bus_message_read_basic(pointer, CChar(UInt8(ascii: "b")), &flag) > 0 && flag != 0
         }
 
+        package func flagInVariant() -> Bool {
+            library.sd_bus_message_enter_container(pointer, CChar(UInt8(ascii: "v")), "b") > 0 && flag()
+        }
+
         /// The strings in the next array (`a`) or variant (`v`).
-        func texts(in container: Unicode.Scalar) -> [String] {
+        package func texts(in container: Unicode.Scalar) -> [String] {
             guard library.sd_bus_message_enter_container(pointer, CChar(container.value), "s") > 0 else { return [] }
             return Array(AnyIterator { self.text() })
         }
@@ -54,7 +61,7 @@ final class SystemBus {
     private let library: EP_SD_BUS
     private var bus: OpaquePointer?
 
-    init(settings: Settings) throws {
+    package init(settings: Settings) throws {
         guard let library = Self.loaded else { throw Failure(name: "", message: "libsystemd is not installed") }
         self.library = library
         try check(library.sd_bus_new(&bus))
@@ -68,11 +75,14 @@ final class SystemBus {
     deinit { _ = library.sd_bus_close_unref(bus) }
 
     @discardableResult
-    func call(_ destination: String, _ path: String, _ interface: String, _ method: String, _ arguments: [String] = [])
+    package func call(
+        _ destination: String, _ path: String, _ interface: String, _ method: String, _ arguments: [String] = []
+    )
         throws
         -> Message
     {
-        var (made, reply): (OpaquePointer?, OpaquePointer?)
+        var made: OpaquePointer?
+        var reply: OpaquePointer?
         try check(library.sd_bus_message_new_method_call(bus, &made, destination, path, interface, method))
         let request = Message(made, library: library)
         for argument in arguments {
@@ -93,10 +103,10 @@ final class SystemBus {
         return Message(reply, library: library)
     }
 
-    func subscribe(to rule: String) throws { try check(library.sd_bus_add_match(bus, nil, rule, nil, nil)) }
+    package func subscribe(to rule: String) throws { try check(library.sd_bus_add_match(bus, nil, rule, nil, nil)) }
 
     /// Nil at the deadline.
-    func nextMessage(until deadline: Double) throws -> Message? {
+    package func nextMessage(until deadline: Double) throws -> Message? {
         while case let left = deadline - Host.uptime, left > 0 {
             var message: OpaquePointer?
             let progress = library.sd_bus_process(bus, &message)

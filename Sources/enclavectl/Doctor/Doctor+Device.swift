@@ -1,4 +1,6 @@
 import Approval
+import Enclaves
+import Keystore
 
 extension Doctor {
     /// Each kind of device in use, or else the one that a new token would get.

@@ -91,8 +91,8 @@ extension InProcess {
 struct PromptProgramTests {
     @Test(
         arguments: [
-            ("tty", "a", 0, "30"), ("tty", "r", 1, "was refused"), ("tty", "c", 1, "was cancelled"),
-            ("curses", "\r", 0, "30"),
+            ("tty", "a", 0, "30"), ("tty", "d", 1, "was refused"), ("tty", "c", 1, "was cancelled"),
+            ("curses", "\r", 1, "was refused"), ("curses", "\t\r", 0, "30"),
         ] as [(String, String, Int32, String)])
     func realPinentry(flavour: String, answer: String, status: Int32, shown: String) throws {
         let box = try Sandbox()
@@ -100,10 +100,44 @@ struct PromptProgramTests {
             "enclavectl generate '100%0A' --no-pin --policy presence; mkdir bin; ln -s $(command -v pinentry-\(flavour)) bin/pinentry"
         )
         let script = "PATH=$PWD/bin:$PATH TERM=xterm enclavectl sign 100%0A pin --format hex"
-        let outcome = try box.inTerminal(script, [(flavour == "tty" ? "]?" : "Refuse", answer)])
-        #expect(
-            outcome.status == status && outcome.text.contains("\"100%0A\"?") && outcome.text.contains(shown),
-            "\(outcome.text)")
+        let outcome = try box.inTerminal(script, [(flavour == "tty" ? "]?" : "Cancel", answer)])
+        #expect(outcome.status == status, "\(outcome.text)")
+        #expect(outcome.text.contains("\"100%0A\"?"))
+        #expect(outcome.text.contains(shown))
+    }
+
+    @Test func aNameThatIsNotASCIINeedsNoLocale() throws {
+        let box = try Sandbox()
+        try box.shell(
+            "enclavectl generate clé --no-pin --policy presence; mkdir bin; ln -s $(command -v pinentry-curses) bin/pinentry"
+        )
+        box.environment["LANG"] = nil
+        let script = "PATH=$PWD/bin:$PATH TERM=xterm enclavectl sign clé pin --format hex"
+        let outcome = try box.inTerminal(script, [("Cancel", "\t\r")])
+        #expect(outcome.status == 0, "\(outcome.text)")
+        #expect(outcome.text.contains("clé"))
+    }
+
+    /// The stand-in presses OK for whatever it is asked to confirm, as a stray Enter would.
+    @Test(arguments: [("D yes", nil), ("D no", .refused), ("# nothing", .refused)] as [(String, EnclaveError.Reason?)])
+    func aGraphicalPinentryWantsATypedYes(typed: String, expected: EnclaveError.Reason?) throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil, policy: .presence)
+        try box.writeScript(
+            "pinentry",
+            "echo OK; while read -r line; do case $line in GETINFO*) echo D gnome3;; GETPIN) echo '\(typed)';; esac; echo OK; done"
+        )
+        box.environment["PATH"] = box.folder
+        box.environment["DISPLAY"] = ":none"
+        #expect(box.trySigning() == expected)
+    }
+
+    @Test(arguments: ["DISPLAY=:none", "DBUS_SESSION_BUS_ADDRESS=unix:path=none", "GPG_TTY=/dev/null"])
+    func doctorSeesNoWayToAskWhereThereIsNone(variable: String) throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil, policy: .presence)
+        try box.shell("mkdir bin; ln -s $(command -v pinentry-curses) bin/pinentry")
+        #expect(try box.attempt("PATH=$PWD/bin:$PATH \(variable) enclavectl doctor").text.contains("problem  presence"))
     }
 
     @Test func withNothingToPromptWithItFailsClosed() throws {
@@ -147,7 +181,18 @@ struct PromptProgramTests {
             #expect(try reader.touching { box.trySigning(name) } == nil)
         }
         box.promptSeconds = 1
-        #expect(box.trySigning("biometry-any") == .timedOut && box.prompts.isEmpty)
+        #expect(box.trySigning("biometry-any") == .timedOut)
+        #expect(box.prompts.isEmpty)
+        // Nobody touches the reader, as under a closed lid.
+        box.promptSeconds = 3
+        #expect(box.trySigning("presence") == nil)
+        #expect(box.prompts.count == 1)
+
+        try box.shell("mv prints/$(id -un) lost")
+        #expect(box.trySigning("biometry-current") == .biometryUnavailable)
+        try box.shell("mv lost prints/$(id -un)")
+        box.promptSeconds = 30
+        #expect(try reader.touching { box.trySigning("biometry-current") } == nil)
 
         try reader.enrol("left-thumb")
         let states = { try box.shell("enclavectl list --check | awk 'NR > 1 { print $5 }' | xargs").text }
