@@ -69,6 +69,7 @@ let package = Package(
         .systemLibrary(name: "CAtomic"),
         .target(name: "CPlatform"),
         .target(name: "CArguments"),
+        .target(name: "CAgent"),
         .target(name: "CIsolation", dependencies: ["CPlatform"]),
         .target(name: "Platform", dependencies: ["CPlatform"]),
         .target(name: "Primitives", dependencies: ["Platform", "CLibcrypto", "CSodium"], linkerSettings: sodium),
@@ -78,13 +79,16 @@ let package = Package(
             dependencies: ["Primitives", "Formats", "CLibcrypto", .target(name: "CTSS2", condition: linuxOnly)]),
         .target(name: "Approval", dependencies: ["Enclaves", .target(name: "CSystemd", condition: linuxOnly)]),
         .target(name: "Keystore", dependencies: ["Enclaves", "Approval", "Formats", "CSQLite", "CAtomic"]),
+        .target(name: "AgentCore", dependencies: ["Keystore", "CAgent"]),
+        .target(name: "SSHAgent", dependencies: ["AgentCore"]),
         .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
         // No test may depend on this target, or the test runner would be linked with its flags.
         .target(
             name: "PKCS11Exports", dependencies: ["Cryptoki", "CIsolation"], exclude: ["link"],
             linkerSettings: linkerFlags(linux: moduleFlags, macOS: ["-exported_symbol", "_C_*"])),
         .executableTarget(
-            name: "enclavectl", dependencies: ["Keystore", "CArguments"], linkerSettings: linkerFlags(linux: hardening)),
+            name: "enclavectl", dependencies: ["Keystore", "SSHAgent", "CArguments"],
+            linkerSettings: linkerFlags(linux: hardening)),
     ]
 )
 
@@ -107,9 +111,12 @@ let standIns: [Target] = [
 #endif
 
 package.targets +=
-    standIns + [.testTarget(name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })]
+    standIns + [
+        .testTarget(
+            name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })
+    ]
 
 for target in package.targets
-where target.type == .regular && !["CPlatform", "CArguments", "CIsolation"].contains(target.name) {
+where target.type == .regular && !["CPlatform", "CArguments", "CIsolation", "CAgent"].contains(target.name) {
     target.swiftSettings = release
 }

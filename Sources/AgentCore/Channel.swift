@@ -1,0 +1,85 @@
+import CAgent
+import Platform
+
+/// A connection that carries messages, each after its length in four bytes.
+package final class Channel: Sendable {
+    /// As in OpenSSH.
+    package static let longestMessage = 256 << 10
+
+    private let socket: File
+
+    init(descriptor: Int32, path: String) { socket = File(descriptor: descriptor, path: path) }
+
+    package convenience init(connectingTo path: String) throws {
+        let descriptor = ep_connect(path)
+        guard descriptor >= 0 else { throw EnclaveError.system("connect to \(path.quoted)") }
+        self.init(descriptor: descriptor, path: path)
+    }
+
+    /// Nil unless the other end is this account, or root, which could take the keys' place anyway.
+    package var trustedProcessID: pid_t? {
+        var account = uid_t.max
+        var process: pid_t = 0
+        guard ep_peer(socket.descriptor, &account, &process), account == geteuid() || account == 0 else { return nil }
+        return process
+    }
+
+    /// The result may hold a PIN or a private key. Throws at the end of the connection.
+    package func receive(until deadline: Double? = nil) throws -> SecretBytes {
+        var header: UInt32 = 0
+        try withUnsafeMutableBytes(of: &header) { try fill($0, until: deadline) }
+        let length = Int(UInt32(bigEndian: header))
+        guard (1...Self.longestMessage).contains(length) else {
+            throw EnclaveError(
+                .limitExceeded, "A message on \(socket.path.quoted) is empty or too long. Check its sender.")
+        }
+        let message = try SecretBytes(count: length)
+        try message.withUnsafeMutableBytes { try fill($0, until: deadline) }
+        return message
+    }
+
+    package func send(_ message: some ByteSource, until deadline: Double? = nil) throws {
+        try SecretBytes(joining: Bytes(bigEndian: UInt32(clamping: message.count)), message).withUnsafeBytes { whole in
+            try transfer(whole.count, POLLOUT, until: deadline) { done in
+                write(socket.descriptor, whole.baseAddress?.advanced(by: done), whole.count - done)
+            }
+        }
+    }
+
+    package func exchange(_ message: some ByteSource, seconds: Double) throws -> SecretBytes {
+        let deadline = Host.uptime + seconds
+        try send(message, until: deadline)
+        return try receive(until: deadline)
+    }
+
+    /// Ends the wait of the thread that serves it.
+    func hangUp() { shutdown(socket.descriptor, Int32(SHUT_RDWR)) }
+
+    private func fill(_ buffer: MutableRawBytes, until deadline: Double?) throws {
+        try transfer(buffer.count, POLLIN, until: deadline) { done in
+            read(socket.descriptor, buffer.baseAddress?.advanced(by: done), buffer.count - done)
+        }
+    }
+
+    private func transfer(_ count: Int, _ event: Int32, until deadline: Double?, step: (Int) -> Int) throws {
+        var done = 0
+        while done < count {
+            let moved = retrying { step(done) }
+            if moved > 0 {
+                done += moved
+            } else if moved < 0, errno == EAGAIN {
+                try wait(for: event, until: deadline)
+            } else {
+                throw EnclaveError(.deviceUnavailable, "The connection to \(socket.path.quoted) ended. Try again.")
+            }
+        }
+    }
+
+    private func wait(for event: Int32, until deadline: Double?) throws {
+        let milliseconds = deadline.map { Int32(max($0 - Host.uptime, 0) * 1000) } ?? -1
+        var request = pollfd(fd: socket.descriptor, events: Int16(event), revents: 0)
+        guard poll(&request, 1, milliseconds) != 0 else {
+            throw EnclaveError(.timedOut, "No answer came from \(socket.path.quoted). Resume or restart that agent.")
+        }
+    }
+}

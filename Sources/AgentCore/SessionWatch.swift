@@ -1,0 +1,86 @@
+import Approval
+import Enclaves
+import Platform
+
+#if os(Linux)
+/// Listens to logind, for sleep and for the locking of this account's screens.
+final class SessionWatch {
+    private static let service = "org.freedesktop.login1"
+    private static let managerPath = "/org/freedesktop/login1"
+    private static let manager = "\(service).Manager"
+    private static let session = "\(service).Session"
+    private static let properties = "org.freedesktop.DBus.Properties"
+
+    private let settings: Settings
+    private let lock: () -> Void
+    /// The paths of sessions whose screen is locked. Other news of such a session must not lock the agent again.
+    private var lockedSessions: Set<String> = []
+    /// The reply that holds logind's descriptor. While it is kept, sleep waits for us.
+    private var delay: SystemBus.Message?
+
+    init(settings: Settings, lock: @escaping () -> Void) {
+        self.settings = settings
+        self.lock = lock
+    }
+
+    /// Never returns. The bus may start, or start again, after the agent.
+    func run() {
+        while true {
+            try? listen(to: SystemBus(settings: settings))
+            Host.sleep(seconds: 10)
+        }
+    }
+
+    private func listen(to bus: SystemBus) throws {
+        let rules = [
+            "member='PrepareForSleep'", "member='Lock'", "member='PropertiesChanged',arg0='\(Self.session)'",
+        ]
+        for rule in rules { try bus.subscribe(to: "type='signal',sender='\(Self.service)',\(rule)") }
+        delaySleep(on: bus)
+        while true {
+            if let message = try bus.nextMessage(until: Host.uptime + 3600) { handle(message, on: bus) }
+        }
+    }
+
+    private func handle(_ message: SystemBus.Message, on bus: SystemBus) {
+        if message.isSignal(Self.manager, "PrepareForSleep") {
+            guard message.flag() else { return delaySleep(on: bus) }
+            lock()
+            delay = nil
+        } else if let path = message.path, message.isSignal(Self.session, "Lock") {
+            if isOurs(path, on: bus) { lock() }
+        } else if let path = message.path, message.isSignal(Self.properties, "PropertiesChanged") {
+            if property("LockedHint", of: path, on: bus)?.flagInVariant() != true {
+                lockedSessions.remove(path)
+            } else if lockedSessions.insert(path).inserted, isOurs(path, on: bus) {
+                lock()
+            }
+        }
+    }
+
+    private func delaySleep(on bus: SystemBus) {
+        delay = try? bus.call(
+            Self.service, Self.managerPath, Self.manager, "Inhibit", ["sleep", Product.name, "Forget the PIN", "delay"])
+    }
+
+    /// In doubt, it is.
+    private func isOurs(_ path: String, on bus: SystemBus) -> Bool {
+        guard let owner = property("Name", of: path, on: bus)?.texts(in: "v").first, let own = Host.account?.name else {
+            return true
+        }
+        return owner == own
+    }
+
+    private func property(_ name: String, of path: String, on bus: SystemBus) -> SystemBus.Message? {
+        try? bus.call(Self.service, path, Self.properties, "Get", [Self.session, name])
+    }
+}
+#else
+/// A Mac has no logind. There the enclave itself refuses a key with a policy while the screen is locked.
+struct SessionWatch {
+    let settings: Settings
+    let lock: () -> Void
+
+    func run() {}
+}
+#endif

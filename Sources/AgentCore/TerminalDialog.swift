@@ -1,0 +1,97 @@
+import Approval
+import Enclaves
+import Platform
+
+/// Asks on the terminal of the program that is waiting for the answer, for as long as it is in the foreground.
+struct TerminalDialog: Dialog {
+    private static let lock = Lock()
+    /// What to put back if the agent ends while a PIN is being typed, by descriptor.
+    private nonisolated(unsafe) static var hidden: [Int32: termios] = [:]
+
+    private let peer: Peer
+    private let terminal: File
+
+    /// Nil unless the program is in the foreground of a terminal.
+    init?(of peer: Peer) {
+        guard let path = peer.foregroundTerminal, let terminal = try? File(path, O_RDWR | O_NONBLOCK),
+            isatty(terminal.descriptor) == 1
+        else { return nil }
+        self.peer = peer
+        self.terminal = terminal
+    }
+
+    static func restoreAll() {
+        lock.withLock { for (descriptor, var modes) in hidden { tcsetattr(descriptor, TCSANOW, &modes) } }
+    }
+
+    func confirm(_ question: String, until deadline: Double) throws {
+        let answer = try ask("\(question)\r\nType yes to allow it: ", isSecret: false, until: deadline)
+        guard answer.exposed.filter({ !$0.isBlank }).text.lowercased() == "yes" else { throw EnclaveError.refused }
+    }
+
+    func askForPIN(_ text: String, until deadline: Double) throws -> SecretBytes {
+        try ask("\(text)\r\nPIN: ", isSecret: true, until: deadline)
+    }
+
+    func show(_ text: String) throws -> Helper? {
+        try terminal.write(Bytes("\(text.printable)\r\n".utf8))
+        return nil
+    }
+
+    private func ask(_ prompt: String, isSecret: Bool, until deadline: Double) throws -> SecretBytes {
+        // Two questions on one terminal would take each other's answers.
+        while try !terminal.tryLock(exclusive: true) {
+            try checkStillWanted(until: deadline)
+            Host.sleep(seconds: 0.05)
+        }
+        defer { terminal.unlock() }
+        var modes = termios()
+        // A program that reads key by key, such as an editor or an open ssh session, would get what is typed.
+        guard tcgetattr(terminal.descriptor, &modes) == 0, modes.c_lflag & tcflag_t(ICANON) != 0 else {
+            throw EnclaveError(
+                .noPrompt, "Nothing to prompt with: another program is reading the terminal. \(Prompts.cure)")
+        }
+        if isSecret { try hideInput(from: modes) }
+        defer { if isSecret { revealInput() } }
+        // Neither what was typed ahead nor half an answer may reach the wrong reader.
+        tcflush(terminal.descriptor, TCIFLUSH)
+        defer { tcflush(terminal.descriptor, TCIFLUSH) }
+        try terminal.write(Bytes(prompt.utf8))
+        return try readLine(until: deadline)
+    }
+
+    private func hideInput(from modes: termios) throws {
+        var quiet = modes
+        quiet.c_lflag = modes.c_lflag & ~tcflag_t(ECHO) | tcflag_t(ECHONL)
+        Self.lock.withLock { Self.hidden[terminal.descriptor] = modes }
+        guard tcsetattr(terminal.descriptor, TCSANOW, &quiet) == 0 else { throw EnclaveError.system("hide the PIN") }
+    }
+
+    private func revealInput() {
+        guard var modes = Self.lock.withLock({ Self.hidden.removeValue(forKey: terminal.descriptor) }) else { return }
+        var present = termios()
+        // After an interrupt, the shell may have set modes of its own.
+        if tcgetattr(terminal.descriptor, &present) == 0, present.c_lflag & tcflag_t(ICANON) != 0 {
+            tcsetattr(terminal.descriptor, TCSANOW, &modes)
+        }
+    }
+
+    private func readLine(until deadline: Double) throws -> SecretBytes {
+        let line = try SecretBytes(count: 4096)
+        while true {
+            // A Mac's poll does not work on terminals.
+            Host.sleep(seconds: 0.02)
+            try checkStillWanted(until: deadline)
+            let length = line.withUnsafeMutableBytes { read(terminal.descriptor, $0.baseAddress, $0.count) }
+            if length < 0, errno == EAGAIN || errno == EINTR { continue }
+            guard length > 0 else { throw EnclaveError.cancelled }
+            line.truncate(to: line.withUnsafeBytes { $0.prefix(length).prefix { $0 != 0x0A }.count })
+            return line
+        }
+    }
+
+    private func checkStillWanted(until deadline: Double) throws {
+        guard peer.foregroundTerminal == terminal.path else { throw EnclaveError.cancelled }
+        guard Host.uptime < deadline else { throw EnclaveError.timedOut }
+    }
+}

@@ -1,0 +1,39 @@
+/* What the agent needs of the system, where Linux and macOS differ. The module does not link it. Failures set errno. */
+#ifndef EP_AGENT_H
+#define EP_AGENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The longest path of a socket, in bytes. */
+size_t ep_longest_socket_path(void);
+/* A listening socket with mode 0600. It changes the umask for a moment, so no other thread may be running. */
+int ep_listen(const char *path);
+/* A connected socket that never blocks. It fails at once if the listener's queue is full. */
+int ep_connect(const char *path);
+/* A socket that never blocks, and that no program inherits. */
+int ep_accept(int listener);
+bool ep_peer(int socket, uid_t *account, pid_t *process);
+/* The listening socket that systemd or launchd has passed on, as the index-th or under that name; -1 if none. */
+int ep_inherited_socket(int index, const char *name);
+
+typedef struct {
+    pid_t parent;
+    /* Whether its process group is the one that its terminal serves. */
+    bool is_in_foreground;
+    /* Empty if it has none. */
+    char terminal[64];
+} ep_process;
+
+bool ep_examine_process(pid_t process, ep_process *facts);
+bool ep_process_path(pid_t process, char *path, size_t capacity);
+/* Its arguments, each ended by a zero. Returns their length, or 0. */
+size_t ep_process_arguments(pid_t process, char *arguments, size_t capacity);
+
+void ep_forbid_tracing(void);
+/* Job control would stop a background agent that asks on the terminal that it was started from. */
+void ep_leave_terminal(void);
+void ep_allow_descriptors(int count);
+
+#endif

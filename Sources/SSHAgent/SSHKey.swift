@@ -1,0 +1,69 @@
+import Formats
+import Platform
+import Primitives
+
+/// A public key of any type that a server may have, with its certificate if it came in one.
+struct SSHKey {
+    /// The part of a certificate (OpenSSH's PROTOCOL.certkeys) after the key.
+    struct Certificate {
+        let isForHost: Bool
+        let keyID: String
+        let principals: [String]
+        let validAfter: UInt64
+        let validBefore: UInt64
+        let authority: Bytes
+
+        fileprivate init(from reader: inout WireReader) throws {
+            _ = try reader.number(UInt64.self)
+            isForHost = try reader.number(UInt32.self) == 2
+            keyID = try reader.string().text
+            guard let names = Fields.split(try reader.string()) else { throw WireReader.Malformed() }
+            principals = names.map(\.text)
+            validAfter = try reader.number(UInt64.self)
+            validBefore = try reader.number(UInt64.self)
+            // Critical options, extensions, and a reserved field.
+            for _ in 0..<3 { _ = try reader.string() }
+            authority = try reader.string()
+        }
+    }
+
+    private static let certificateSuffix = "-cert-v01@openssh.com"
+    private static let fieldCounts = [
+        "ssh-ed25519": 1, "ssh-rsa": 2, "ssh-dss": 4, "ecdsa-sha2-nistp256": 2, "ecdsa-sha2-nistp384": 2,
+        "ecdsa-sha2-nistp521": 2, "sk-ssh-ed25519": 2, "sk-ecdsa-sha2-nistp256": 3,
+    ]
+
+    /// Of the plain key.
+    let type: String
+    let fields: [Bytes]
+    let certificate: Certificate?
+    /// For a whole certificate: what its authority signed, and the signature.
+    private(set) var endorsement: (data: Bytes, signature: Bytes)?
+
+    init(_ blob: Bytes) throws {
+        var reader = WireReader(blob)
+        try self.init(from: &reader)
+        if certificate != nil { endorsement = (blob.dropLast(reader.rest.count), try reader.string()) }
+        try reader.end()
+    }
+
+    /// Stops before a certificate's signature.
+    init(from reader: inout WireReader) throws {
+        let name = try reader.text()
+        let isCertificate = name.hasSuffix(Self.certificateSuffix)
+        type = isCertificate ? String(name.dropLast(Self.certificateSuffix.count)) : name
+        guard let count = Self.fieldCounts[type] else { throw WireReader.Malformed() }
+        // The nonce.
+        if isCertificate { _ = try reader.string() }
+        fields = try (0..<count).map { _ in try reader.string() }
+        certificate = isCertificate ? try Certificate(from: &reader) : nil
+    }
+
+    var plainBlob: Bytes { Fields.join([Bytes(type.utf8)] + fields) }
+
+    /// As `ssh-keygen -l` prints it.
+    static func fingerprint(of blob: Bytes) -> String {
+        let digest = (try? Hash.sha256.digest(of: (try? SSHKey(blob).plainBlob) ?? blob)) ?? []
+        return "SHA256:" + Base64.encode(digest).prefix { $0 != "=" }
+    }
+}

@@ -1,0 +1,28 @@
+import AgentCore
+import Platform
+
+/// The ssh agent: what all its connections share.
+package final class SSHService: Sendable {
+    let logins: Logins
+    let identities: Identities
+    let hosts: HostDirectory
+    let upstreamPath: String?
+
+    package init(logins: Logins, upstream: String?) {
+        self.logins = logins
+        identities = Identities(keystore: logins.keystore)
+        hosts = HostDirectory(home: logins.keystore.settings["HOME"] ?? Host.account?.home ?? "/")
+        upstreamPath = upstream
+    }
+
+    package func converse(with peer: Peer) -> any Conversation { SSHConversation(service: self, peer: peer) }
+
+    /// How many keys and certificates the agent at this path lists.
+    package static func countIdentities(at path: String) throws -> Int {
+        let answer = try Channel(connectingTo: path).exchange(MessageType.requestIdentities.message(), seconds: 10)
+        guard let identities = try? Identity.list(in: answer.exposed) else {
+            throw EnclaveError(.deviceUnavailable, "The agent at \(path.quoted) lists no keys. Run `enclavectl list`.")
+        }
+        return identities.count
+    }
+}

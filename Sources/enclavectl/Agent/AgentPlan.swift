@@ -1,0 +1,53 @@
+import AgentCore
+import Enclaves
+import Formats
+import Keystore
+import Platform
+import SSHAgent
+
+/// An agent as its command line describes it.
+struct AgentPlan {
+    let settings: Settings
+    let home: String
+    let socket: String
+    let upstream: String?
+    let lockAfter: Int?
+
+    init(_ call: Invocation) throws {
+        var settings = Settings()
+        if let token = call[.token] { settings.environment["ENCLAVE_PKCS11_TOKEN"] = token }
+        self.settings = settings
+        home = try settings.home()
+        socket = try call[.socket].map(Self.absolute) ?? Listener.Service.ssh.defaultPath(inStore: home)
+        upstream = try call[.upstream].map(Self.absolute)
+        lockAfter = try call[.lockAfter].map { text in
+            guard let seconds = Int32(text), seconds > 0 else {
+                throw UsageError("--lock-after takes a number of seconds from 1 up, not \(text.quoted).")
+            }
+            return Int(seconds)
+        }
+        guard upstream != socket else {
+            throw UsageError("--upstream names this agent's own socket. Name the other agent's.")
+        }
+    }
+
+    /// Returns when the agent is told to end.
+    func run() throws {
+        Server.protectProcess()
+        let prompts = Prompts(settings: settings) { Terminal.note($0.printable) }
+        let logins = Logins(
+            keystore: try TokenStore(settings: settings, approver: prompts), prompts: prompts, lockAfter: lockAfter)
+        let ssh = SSHService(logins: logins, upstream: upstream)
+        let inherited = Listener(inheriting: .ssh)
+        let doors = [Server.Door(try inherited ?? Listener(path: socket), converse: ssh.converse)]
+        if inherited == nil { Terminal.note("Listening. To use it: export SSH_AUTH_SOCK=\(socket.shellWord)") }
+        try Server(doors, logins: logins).run()
+    }
+
+    private static func absolute(_ path: String) throws -> String {
+        guard !path.isEmpty else { throw UsageError("A socket's path is empty. Check the variable that it came from.") }
+        if path.hasPrefix("/") { return path }
+        guard let folder = Paths.resolved(".") else { throw EnclaveError.system("find the current folder") }
+        return "\(folder)/\(path)"
+    }
+}

@@ -1,0 +1,36 @@
+import AgentCore
+import Enclaves
+import Formats
+import Keystore
+import Platform
+
+extension Option {
+    static let socket = Option("socket", .file("PATH"), "Where to listen. Default: agent.sock in the store's folder.")
+    static let upstream = Option("upstream", .file("PATH"), "Serve the keys of the agent at this socket too.")
+    static let lockAfter = Option("lock-after", .text("SECONDS"), "Forget a PIN this long after it was given.")
+    fileprivate static let install = Option("install", nil, "Have systemd or launchd start it, with these options.")
+    fileprivate static let uninstall = Option("uninstall", nil, "Undo --install.")
+    fileprivate static let status = Option("status", nil, "Say whether it runs, and whether ssh will reach it.")
+}
+
+extension Command {
+    static let agent = Command(
+        name: "agent", summary: "Run an ssh agent that says who is asking",
+        options: [.socket, .upstream, .lockAfter, .install, .uninstall, .status],
+        details:
+            "Runs in the foreground, and asks for the PIN at the first use. `ssh-add -x` makes it forget the PIN, and `ssh-add -X` gives it. A forwarded request always needs approval."
+    ) { call in
+        guard [.install, .uninstall, .status].filter(call.has).count <= 1 else {
+            throw UsageError("Give only one of --install, --uninstall and --status.")
+        }
+        guard !call.has(.pinFile) else {
+            throw UsageError("The agent takes no --pin-file. Give it the PIN with `ssh-add -X`.")
+        }
+        let plan = try AgentPlan(call)
+        if call.has(.install) { return try AgentService(plan).install() }
+        if call.has(.uninstall) { return try AgentService(plan).uninstall() }
+        if call.has(.status) { return AgentStatus(socket: plan.socket, settings: plan.settings).report }
+        try plan.run()
+        return Report(json: ["stopped": .bool(true)])
+    }
+}
