@@ -1,12 +1,13 @@
 """Measures the module beside libcrypto alone, SoftHSM2 and tpm2-pkcs11, and prints Markdown tables.
 
 Subjects take short turns, and each ratio is the median over the turns, so that a busy machine slows all alike.
-Arguments choose among the sections: software, scale, tpm.
+Arguments choose among the sections: software, scale, tpm, agent.
 """
 
 import contextlib
 import glob
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 MODULE = str(ROOT / ".build/release/libenclave-pkcs11.so")
@@ -28,6 +30,7 @@ TITLES = {
     "find": "Find by label",
 }
 Environment = dict[str, str]
+Measured = TypeVar("Measured")
 
 
 def quietly(command: Sequence[str], environment: Environment) -> str:
@@ -83,7 +86,9 @@ def new_token(stack: contextlib.ExitStack, module: str, **variables: str) -> Env
     return environment
 
 
-def compare(title: str, unit: str, subjects: Sequence[Subject], measure: Callable[[Subject], float], turns: int) -> str:
+def compare(
+    title: str, unit: str, subjects: Sequence[Measured], measure: Callable[[Measured], float], turns: int
+) -> str:
     """A table row: each subject's median, then how many times faster the first is than each other one."""
     print(f"measuring: {title}", file=sys.stderr)
     results = [[measure(subject) for subject in subjects] for _ in range(turns)]
@@ -141,11 +146,13 @@ def server(command: Sequence[str], is_ready: Callable[[], bool], environment: En
 def managed_tpm(stack: contextlib.ExitStack) -> Environment:
     """swtpm behind tpm2-abrmd on a private bus, as the variables that reach it."""
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    socket, bus, tcti = folder / "tpm", folder / "bus", "tabrmd:bus_type=session"
+    device = folder / "tpm"
+    bus = folder / "bus"
+    tcti = "tabrmd:bus_type=session"
     environment = {"PATH": f"{os.environ['PATH']}:/usr/sbin", "DBUS_SESSION_BUS_ADDRESS": f"unix:path={bus}"}
     swtpm = ["swtpm", "socket", "--tpm2", f"--tpmstate=dir={folder}", "--flags=not-need-init,startup-clear"]
-    swtpm += [f"--server=type=unixio,path={socket}", f"--ctrl=type=unixio,path={socket}.ctrl"]
-    stack.enter_context(server(swtpm, socket.exists, environment))
+    swtpm += [f"--server=type=unixio,path={device}", f"--ctrl=type=unixio,path={device}.ctrl"]
+    stack.enter_context(server(swtpm, device.exists, environment))
     stack.enter_context(server(["dbus-daemon", "--session", f"--address=unix:path={bus}"], bus.exists, environment))
 
     def answers() -> bool:
@@ -153,7 +160,7 @@ def managed_tpm(stack: contextlib.ExitStack) -> Environment:
         return subprocess.run(probe, env=environment, capture_output=True, check=False).returncode == 0
 
     # tpm2-pkcs11 keeps every key that it has made loaded, which the default limit would not allow.
-    manager = ["tpm2-abrmd", "--session", "--allow-root", "--max-transients=100", f"--tcti=swtpm:path={socket}"]
+    manager = ["tpm2-abrmd", "--session", "--allow-root", "--max-transients=100", f"--tcti=swtpm:path={device}"]
     stack.enter_context(server(manager, answers, environment))
     return {**environment, "ENCLAVE_PKCS11_TCTI": tcti, "TPM2_PKCS11_TCTI": tcti}
 
@@ -167,8 +174,55 @@ def tpm(stack: contextlib.ExitStack) -> None:
     table("TPM back end | tpm2-pkcs11 | Times tpm2-pkcs11", rows)
 
 
+def ssh_server(stack: contextlib.ExitStack, folder: Path, environment: Environment) -> list[str]:
+    """An sshd on loopback that takes the keys in authorized_keys, as the command that logs in to it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    quietly(["ssh-keygen", "-t", "ed25519", "-N", "", "-f", f"{folder}/host"], environment)
+    known_hosts = folder / ".ssh/known_hosts"
+    known_hosts.parent.mkdir()
+    known_hosts.write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    quietly(["ssh-keygen", "-H", "-f", str(known_hosts)], environment)
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    sshd = [installed("/usr/sbin/sshd"), "-D", "-f", "/dev/null", "-h", f"{folder}/host", "-oStrictModes=no"]
+    sshd += [f"-oListenAddress=127.0.0.1:{port}", f"-oAuthorizedKeysFile={folder}/authorized_keys"]
+    stack.enter_context(server([*sshd, f"-oPidFile={folder}/pid"], (folder / "pid").exists, environment))
+    return ["ssh", "-n", "-F", "/dev/null", f"-oUserKnownHostsFile={known_hosts}", "-oIdentityFile=none", f"-p{port}"]
+
+
+def agent(stack: contextlib.ExitStack) -> None:
+    command = str(ROOT / ".build/release/enclavectl")
+    # A socket's path must be short.
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    environment = new_token(stack, MODULE, HOME=str(folder), SSH_ASKPASS=f"{folder}/ask")
+    (folder / "pin").write_text(PIN)
+    (folder / "ask").write_text(f"#!/bin/sh\necho {PIN}\n")
+    (folder / "ask").chmod(0o700)
+    own_key = quietly([command, "generate", "bench", "--pin-file", f"{folder}/pin"], environment)
+    quietly(["ssh-keygen", "-t", "ecdsa", "-N", "", "-f", f"{folder}/key"], environment)
+    (folder / "authorized_keys").write_text(own_key + (folder / "key.pub").read_text())
+    agents = []
+    for name, start in ("ours", [command, "agent", "--socket"]), ("openssh", ["ssh-agent", "-D", "-a"]):
+        stack.enter_context(server([*start, f"{folder}/{name}"], (folder / name).exists, environment))
+        agents.append({**environment, "SSH_AUTH_SOCK": f"{folder}/{name}"})
+    quietly(["ssh-add", f"{folder}/key"], agents[1])
+    ssh = ssh_server(stack, folder, environment)
+
+    def signatures(variables: Environment) -> float:
+        return float(quietly([str(PROGRAMS / "agent"), "0.1"], variables))
+
+    def login(variables: Environment) -> float:
+        start = time.perf_counter()
+        quietly([*ssh, "127.0.0.1", "true"], variables)
+        return (time.perf_counter() - start) * 1000
+
+    rows = [compare("Sign", "/s", agents, signatures, 41), compare("A whole login", " ms", agents, login, 41)]
+    table("enclavectl agent | ssh-agent, key from a file | Times ssh-agent", rows)
+
+
 def main() -> None:
-    sections = {"software": software, "scale": scale, "tpm": tpm}
+    sections = {"software": software, "scale": scale, "tpm": tpm, "agent": agent}
     for name in sys.argv[1:] or sections:
         with contextlib.ExitStack() as stack:
             sections[name](stack)
