@@ -24,6 +24,16 @@ struct SurvivalTests {
         case fingerAdded, fingerRemoved, lastFingerRemoved, fingerAddedAndTakenBack, biometryLockedOut
         case storeCopied, wipedAndRestored, deviceCleared
 
+        /// Those on which the event changes anything here. The simulated Mac exists only in this process, and only a TPM
+        /// has state of its own that a restart could lose or a command could clear.
+        var backends: [Backend] {
+            switch self {
+            case .processKilled, .softwareUpgraded: builtBackends
+            case .deviceRestarted, .deviceCleared: [.tpm]
+            default: Backend.allCases
+            }
+        }
+
         func expected(for policy: Policy, on backend: Backend) -> EnclaveError.Reason? {
             switch (self, policy) {
             case (.storeCopied, _), (.wipedAndRestored, _), (.deviceCleared, _): .foreignDevice
@@ -41,8 +51,9 @@ struct SurvivalTests {
 
     private static let (first, second, third) = ("right-thumb", "left-thumb", "left-ring-finger")
 
-    @Test(arguments: Event.allCases, Backend.allCases) func everyPolicy(after event: Event, on backend: Backend) throws
-    {
+    private static let cells = Event.allCases.flatMap { event in event.backends.map { (event, $0) } }
+
+    @Test(.needsFirstRelease, arguments: cells) func everyPolicy(after event: Event, on backend: Backend) throws {
         let box = try Sandbox(backend)
         try box.setAskpass("exit 0")
         let reader = backend == .apple ? nil : try Fingerprints(box)
@@ -63,23 +74,26 @@ struct SurvivalTests {
         for finger in [Self.first] + (event == .fingerRemoved ? [Self.second] : []) {
             try change(finger, isEnrolled: true)
         }
-        let token = try box.makeToken()
+        if event == .softwareUpgraded {
+            for policy in Policy.allCases.map(\.rawValue) {
+                try box.shell("\(Project.firstRelease)/enclavectl generate \(policy) --policy \(policy) --pin-file pin")
+            }
+        } else {
+            let first = try box.makeToken().login(pin: PIN(pin))
+            for policy in Policy.allCases { try first.generateKey(named: policy.rawValue, policy: policy) }
+        }
         let maker = try box.login()
-        for policy in Policy.allCases { try maker.generateKey(named: policy.rawValue, policy: policy) }
+        let token = maker.token
 
         switch event {
-        case .processKilled where backend != .apple:
+        case .processKilled:
             // It is killed while logged in, with a key open.
             try maker.generateKey(named: "key")
             let host = try Child([Sandbox.hostProgram.get(), "memory"], in: box, input: bytes(pin))
             try host.waitUntilSuspended()
             host.stop()
-        case .processKilled, .softwareUpgraded:
-            // The simulated Mac exists only in this process, and there is no older release yet: these two show only
-            // that the files alone suffice. StoreTests has the store that later releases must open.
-            try box.shell("cp -a store copy; rm -r store; mv copy store")
-        // Only a TPM has state of its own that a restart could lose.
-        case .deviceRestarted: if backend == .tpm { try box.startTPM() }
+        case .softwareUpgraded: try box.shell("enclavectl rekey --pin-file pin")
+        case .deviceRestarted: try box.startTPM()
         case .pinChanged, .pinReset:
             pin = "another"
             if event == .pinReset {
@@ -103,7 +117,7 @@ struct SurvivalTests {
             try box.keystore().wipe()
             try box.makeToken()
             try box.write("store/tokens.db", old)
-        case .deviceCleared: if backend == .tpm { try box.shell("tpm2_clear") } else { try box.moveToAnotherDevice() }
+        case .deviceCleared: try box.shell("tpm2_clear")
         }
         #expect(try outcomes() == Policy.allCases.map { event.expected(for: $0, on: backend) })
 
