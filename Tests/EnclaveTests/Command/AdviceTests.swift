@@ -111,4 +111,10 @@ struct AdviceTests {
         try box.shell("echo second | enclavectl generate key --pin-file -; enclavectl doctor")
     }
     #endif
+
+    #if os(Linux)
+    @Test func theRecoveryGuideRunsAsWritten() throws {
+        try Sandbox().run(["\(Project.root)/Tests/Flows/guide.sh", "docs/guides/recovery.md"])
+    }
+    #endif
 }
