@@ -10,8 +10,8 @@ struct Command: Sendable {
 
     static let all: [Command] = [
         .initialize, .generate, .list, .publicKey, .uri, .rename, .delete, .sign, .verify, .csr, .certificate, .seal,
-        .open,
-        .rotate, .verifyHandover, .attest, .pin, .rekey, .wipe, .doctor, .config, .manual,
+        .open, .rotate, .verifyHandover, .attest, .agent, .log, .pin, .rekey, .wipe, .doctor, .config,
+        .manual,
     ]
 
     var ownOptions: [Option] { requiredOptions + options }
