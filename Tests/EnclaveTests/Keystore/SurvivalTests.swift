@@ -34,11 +34,11 @@ struct SurvivalTests {
             }
         }
 
-        func expected(for policy: Policy, on backend: Backend) -> EnclaveError.Reason? {
+        func expected(for policy: Policy) -> EnclaveError.Reason? {
             switch (self, policy) {
             case (.storeCopied, _), (.wipedAndRestored, _), (.deviceCleared, _): .foreignDevice
-            // With no finger at all, a Mac says only that none is enrolled.
-            case (.lastFingerRemoved, .biometryCurrent): backend == .apple ? .biometryUnavailable : .keyInvalidated
+            // With no finger at all, a Mac says only that none is enrolled. So does an fprintd whose storage has failed.
+            case (.lastFingerRemoved, .biometryCurrent): .biometryUnavailable
             case (.fingerAdded, .biometryCurrent), (.fingerRemoved, .biometryCurrent),
                 (.fingerAddedAndTakenBack, .biometryCurrent):
                 .keyInvalidated
@@ -119,7 +119,7 @@ struct SurvivalTests {
             try box.write("store/tokens.db", old)
         case .deviceCleared: try box.shell("tpm2_clear")
         }
-        #expect(try outcomes() == Policy.allCases.map { event.expected(for: $0, on: backend) })
+        #expect(try outcomes() == Policy.allCases.map { event.expected(for: $0) })
 
         if event == .biometryLockedOut {
             try reader?.setPermitted(true)
