@@ -3,6 +3,7 @@ public struct Handover: Sendable {
     /// Keeps a signature that the key made for another purpose from passing as a hand-over.
     private static let type = "enclave-handover+jwt"
 
+    /// The new public key.
     public let successor: PublicKey
     /// Seconds since 1970, by the clock of the device.
     public let issuedAt: Int
@@ -16,6 +17,8 @@ public struct Handover: Sendable {
     }
 
     /// Reads a hand-over, and throws unless the old key signed it.
+    ///
+    /// - Throws: `.invalidInput` if it is no hand-over, and `.notAuthentic` if another key made it.
     public init(verifying file: [UInt8], oldKey: PublicKey) throws {
         let segments = SavedText(file).compact.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
         let parts = segments.compactMap(Base64.decode)

@@ -2,11 +2,14 @@ import CLibcrypto
 
 /// The public half of a key pair.
 public struct PublicKey: Hashable, Sendable {
+    /// What kind of key it is.
     public let algorithm: KeyAlgorithm
     /// For P-256 the uncompressed X9.63 point; otherwise the encoding of FIPS 203 or FIPS 204.
     public let rawRepresentation: [UInt8]
 
     /// Checks the key. A P-256 point may be compressed.
+    ///
+    /// - Throws: `.invalidInput` if the bytes are no such key.
     public init(algorithm: KeyAlgorithm, rawRepresentation raw: [UInt8]) throws {
         let checked = algorithm == .p256 ? try Self.uncompressedPoint(raw) : raw
         guard let key = checked.flatMap({ PublicKey(algorithm, trusting: $0) }) else {
@@ -24,6 +27,8 @@ public struct PublicKey: Hashable, Sendable {
     }
 
     /// Whether the signature is of this message: ECDSA over SHA-256 as r‖s, or plain ML-DSA.
+    ///
+    /// - Throws: `.notPermitted` for a key that does not sign.
     public func isValidSignature(_ signature: [UInt8], for message: [UInt8]) throws -> Bool {
         guard algorithm == .p256 else {
             return try message.withUnsafeBytes {

@@ -12,6 +12,7 @@ public struct Key: Sendable {
         self.record = record
     }
 
+    /// The token that holds it.
     public var token: Token { object.token }
 
     /// Its CKA_LABEL. Keys made by some tools have none.
@@ -20,8 +21,10 @@ public struct Key: Sendable {
     /// Its CKA_ID.
     public var id: [UInt8] { record.id }
 
+    /// What each use needs, besides the login.
     public var policy: Policy { record.access.policy }
 
+    /// For how long one approval serves.
     public var reuseSeconds: Int { record.access.reuseSeconds }
 
     /// When it was made, in seconds since 1970. Nil for a key from release 1.0, which did not record that.
@@ -53,6 +56,9 @@ public struct Key: Sendable {
         PKCS11URI(["token": token.labelBytes, "id": record.id, "object": record.label]).text
     }
 
+    /// Its public half, as the store has it. Needs no login.
+    ///
+    /// - Throws: `.keyDamaged` or `.storeTooNew` if its record cannot be read.
     public func publicKey() throws -> PublicKey { try record.publicKey() }
 
     /// Throws what a use would, as far as can be told with no login and no prompt.

@@ -4,6 +4,8 @@ import Formats
 /// Keys by name. None of this needs a login or touches the device.
 extension Token {
     /// In order of creation.
+    ///
+    /// - Throws: What reading a `TokenStore` throws.
     public func keys() throws -> [Key] { try keys(ObjectQuery(kind: .privateKey)) }
 
     /// The keys with this label, or that this `pkcs11:` URI describes.
@@ -21,6 +23,8 @@ extension Token {
     }
 
     /// The one key with this label, or that this `pkcs11:` URI describes.
+    ///
+    /// - Throws: `.notFound` if there is none, and `.invalidInput` if there are several or the URI is malformed.
     public func key(named name: String) throws -> Key {
         let matches = try keys(named: name)
         guard let key = matches.first else {

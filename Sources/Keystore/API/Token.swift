@@ -26,6 +26,7 @@ public final class Token: @unchecked Sendable {
     /// As it was in the last transaction.
     var record: TokenRecord { lock.withLock { latest } }
 
+    /// The name by which programs choose it.
     public var label: String { original.label.text }
 
     /// 16 hexadecimal digits, random for each token.
@@ -41,6 +42,9 @@ public final class Token: @unchecked Sendable {
     /// A software token that was made on a machine with no machine id.
     package var isBoundToSecretAlone: Bool { record.root.isEmpty }
 
+    /// The kind of device that holds its keys.
+    ///
+    /// - Throws: `.storeTooNew` if this release does not know it.
     public func backend() throws -> Backend {
         guard let backend = Backend(rawValue: original.backend) else {
             throw EnclaveError.tooNew("The token has the back end \(original.backend.quoted)")

@@ -2,6 +2,9 @@ import Approval
 import Enclaves
 
 /// The tokens in one folder. Any number of threads and processes may share it.
+///
+/// Whatever reads the store can throw `.storeDamaged`, `.storeTooNew`, or `.tokenRemoved` for a token that is gone.
+/// Whatever writes it can also throw `.diskFull` or `.readOnly`, and has then changed nothing.
 public final class TokenStore: @unchecked Sendable {
     package let settings: Settings
     package let approver: any Approver
@@ -12,6 +15,8 @@ public final class TokenStore: @unchecked Sendable {
     private var known: [String: Token] = [:]
 
     /// Opens the store in `home`, or else the one that the module and `enclavectl` use. Makes no file.
+    ///
+    /// - Throws: `.notFound` if no folder is named and the account has no home.
     public convenience init(home: String? = nil) throws {
         var settings = Settings()
         if let home { settings.environment["ENCLAVE_PKCS11_HOME"] = home }
@@ -24,11 +29,14 @@ public final class TokenStore: @unchecked Sendable {
         store = Store(home: try settings.home(), lockSeconds: settings.lockSeconds)
     }
 
+    /// The folder, as an absolute path.
     public var home: String { store.folder.home }
 
     package var folder: StoreFolder { store.folder }
 
     /// In order of creation. Where `ENCLAVE_PKCS11_TOKEN` is set, only the one that it names.
+    ///
+    /// - Throws: What reading the store throws.
     public func tokens() throws -> [Token] { try allTokens().filter { $0.isLabelled(settings.chosenToken) } }
 
     package func allTokens() throws -> [Token] {
@@ -45,6 +53,8 @@ public final class TokenStore: @unchecked Sendable {
 
     /// The token with this label. With none given, the one in `ENCLAVE_PKCS11_TOKEN`, or else the only one that was
     /// made on this device.
+    ///
+    /// - Throws: `.notFound` if there is none, and `.invalidInput` if there are several.
     public func token(labelled given: String? = nil) throws -> Token {
         let all = try allTokens()
         let label = given ?? settings.chosenToken

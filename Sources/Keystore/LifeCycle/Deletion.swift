@@ -2,6 +2,9 @@ import Enclaves
 
 extension Login {
     /// Destroys the key, with its public key and its certificates. It cannot be brought back.
+    ///
+    /// - Throws: `.keyRemoved` if it is gone already, `.notPermitted` if it was made indestructible, and
+    ///   `.loginRequired`.
     public func delete(_ key: Key) throws {
         try checkIsOpen()
         let object = try token.own(key)

@@ -11,6 +11,9 @@ extension Login {
     ///   - policy: Nil for the token's default.
     ///   - reuseSeconds: Up to 300, for which one approval serves this key under this login.
     ///   - pcrs: On a TPM, the registers whose present values the key is bound to.
+    ///
+    /// - Throws: `.alreadyExists` if the name is taken, `.unsupported` if the back end cannot do it, `.invalidInput`,
+    ///   `.biometryUnavailable`, and `.loginRequired`.
     @discardableResult
     public func generateKey(
         named name: String, algorithm: KeyAlgorithm = .p256, policy: Policy? = nil, reuseSeconds: Int = 0,

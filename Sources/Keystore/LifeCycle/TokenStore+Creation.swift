@@ -35,6 +35,8 @@ extension TokenStore {
     ///   - soPIN: The recovery code, which can set a new PIN.
     ///   - backend: Nil for `ENCLAVE_PKCS11_BACKEND`, which by default takes the hardware where there is some.
     ///   - defaultPolicy: For keys whose maker names no policy.
+    ///
+    /// - Throws: `.alreadyExists` if the label is taken, `.invalidInput`, `.pinLength`, and `.deviceUnavailable`.
     @discardableResult
     public func createToken(
         label: String, pin: PIN?, soPIN: PIN, backend: Backend? = nil, defaultPolicy: Policy = .unattended

@@ -5,6 +5,8 @@ extension TokenStore {
 
     /// Destroys every token and the device secret, and all that was set aside. Running processes stop at their next
     /// operation, and no copy of the database works again.
+    ///
+    /// - Throws: `.notPermitted` if the folder holds files that are no part of a store.
     public func wipe() throws {
         let names = [Name.database, Name.device, Name.wiped, Name.setAside]
         guard try names.contains(where: { try store.open()?.home.contains($0) == true }) else { return }
@@ -68,6 +70,8 @@ extension TokenStore {
     /// Moves dead tokens, or a damaged database, to a folder that is a whole store of its own. Working tokens stay.
     ///
     /// - Returns: That folder, or nil if nothing was dead.
+    ///
+    /// - Throws: `.deviceUnavailable` or `.storeTooNew` if it cannot tell which tokens are dead.
     @discardableResult
     public func setAsideDeadTokens() throws -> String? { try setAsideDeadTokens(preferring: nil) }
 

@@ -10,6 +10,7 @@ public final class Login: @unchecked Sendable {
     /// Keys beyond this many are opened again when they are next used.
     private static let mostOpenKeys = 1024
 
+    /// The token whose keys it may use.
     public let token: Token
     package let role: Role
     private let generation = ForkGate.generation

@@ -6,12 +6,17 @@ public struct PIN: Sendable {
     /// True for a recovery code that we made, and not a person.
     var isGenerated = false
 
+    /// Copies the text as UTF-8. The string itself cannot be zeroed.
+    ///
+    /// - Throws: `.outOfMemory`.
     public init(_ text: String) throws {
         var text = text
         bytes = try text.withUTF8 { try SecretBytes(copying: RawBytes($0)) }
     }
 
     /// Copies the bytes, for a caller that zeroes its own.
+    ///
+    /// - Throws: `.outOfMemory`.
     public init(bytes: UnsafeRawBufferPointer) throws {
         // Any PIN beyond the limit is wrong, whatever the rest of it is.
         self.bytes = try SecretBytes(copying: RawBytes(rebasing: bytes.prefix(Limits.pinLength.upperBound + 1)))

@@ -2,15 +2,24 @@ import Enclaves
 
 extension Token {
     /// False for a token that was made with no PIN and has not been given one.
+    ///
+    /// - Throws: What reading a `TokenStore` throws.
     public func hasPIN() throws -> Bool { try lastHadPIN.refreshed { try seal(.user)?.seal.hasPIN ?? true } }
 
     /// Checks the PIN. The tenth wrong one in a row locks it. A token with no PIN takes any, or nil.
+    ///
+    /// - Throws: `.pinIncorrect`, `.pinLocked`, `.pinNotSet`, `.loginRequired` if a PIN is needed and none is given,
+    ///   `.foreignDevice` or `.deviceUnavailable`.
     public func login(pin: PIN?) throws -> Login { try login(.user, pin: pin) }
 
     /// Also gives a PIN to a token that had none. No key is touched.
+    ///
+    /// - Throws: `.pinLength` for the new PIN, and what `login(pin:)` throws.
     public func changePIN(from old: PIN?, to new: PIN) throws { try changePIN(.user, from: old, to: new) }
 
     /// Sets a forgotten or locked PIN, and keeps every key.
+    ///
+    /// - Throws: `.pinLength` for the new PIN, and what `login(pin:)` throws for the recovery code.
     public func resetPIN(soPIN: PIN, to new: PIN) throws {
         try new.checkLength()
         try login(.officer, pin: soPIN).setUserPIN(new)
