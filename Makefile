@@ -43,6 +43,7 @@ bench: all
 	mkdir -p .build/bench
 	cc -O2 -Wall -Wextra -Werror bench/cold.c -o .build/bench/cold -ldl
 	cc -O2 -Wall -Wextra -Werror bench/rates.c -o .build/bench/rates -ldl -lcrypto -pthread
+	cc -O2 -Wall -Wextra -Werror bench/agent.c -o .build/bench/agent
 	python3 bench/run.py
 
 fuzz: all
