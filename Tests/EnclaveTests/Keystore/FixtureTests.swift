@@ -1,0 +1,43 @@
+import Cryptoki
+import Testing
+
+/// Stores that were written by a release build. Every later release must open them whole.
+struct FixtureTests {
+    private func copy(_ fixture: String, into box: Sandbox) throws {
+        try box.shell("cp -R '\(Project.root)/Tests/Fixtures/\(fixture)/.' .")
+    }
+
+    private func expectSignature(by name: String, matches file: String, in box: Sandbox) throws {
+        let login = try box.login()
+        try box.write("signature", ECDSA.der(fromRaw: login.sign(box.read("pin"), with: login.token.key(named: name))))
+        try box.shell("openssl dgst -sha256 -verify \(file) -signature signature pin")
+    }
+
+    #if os(Linux)
+    /// Release 1.0 made it, on the swtpm whose state lies beside it.
+    @Test func format1OnATPM() throws {
+        let box = try Sandbox(.tpm)
+        try box.stopTPM()
+        try copy("format-1-tpm", into: box)
+        try box.startTPM()
+        let original = try box.read("store/tokens.db")
+        for name in ["key", "bound"] { try expectSignature(by: name, matches: "\(name).pem", in: box) }
+        #expect(try box.read("store/tokens.db") == original)
+        try box.shell("enclavectl pin reset --so-pin-file so-pin --new-pin-file pin; enclavectl rekey --pin-file pin")
+        for name in ["key", "bound"] { try expectSignature(by: name, matches: "\(name).pem", in: box) }
+    }
+    #endif
+
+    /// It has been rekeyed, and has a staged key.
+    @Test func format2() throws {
+        let box = try Sandbox()
+        try copy("format-2", into: box)
+        box.machineID = unhex("00112233445566778899aabbccddeeff")
+        #expect(try box.sql("PRAGMA user_version") == "2")
+        try expectSignature(by: "key", matches: "key.pem", in: box)
+        let login = try box.login()
+        _ = try login.rotate(login.token.key(named: "key"))
+        try login.token.resetPIN(soPIN: PIN(Sandbox.soPIN), to: PIN(Sandbox.pin))
+        try expectSignature(by: "key", matches: "key.next.pem", in: box)
+    }
+}
