@@ -26,11 +26,7 @@ extension Command {
                 named: wanted.name, algorithm: wanted.algorithm, policy: wanted.policy,
                 reuseSeconds: wanted.reuseSeconds, pcrs: wanted.pcrs, pcrKey: wanted.pcrKey)
         }
-        if !wanted.pcrs.isEmpty {
-            Terminal.note(
-                "Warning: a firmware or boot loader update changes these registers, and strands the key. Rotate it "
-                    + "afterwards, and keep another way in.")
-        }
+        for warning in key.bootWarnings { Terminal.note(warning) }
         return Report(try key.publicText(), json: key.json.noting(change: true), advice: try nextStep(with: key))
     }
 

@@ -31,5 +31,13 @@ struct TPMBootStateTests {
         #expect(try box.tappedCommands(.sign).count == 30)
         #expect(try box.loadedTPMHandles == "")
     }
+
+    @Test func registersThatMeasureNothingAreNamed() throws {
+        let box = try Sandbox(.tpm)
+        try box.shell("tpm2_pcrevent 7 pin; enclavectl init --no-pin")
+        #expect(
+            try box.shell("enclavectl generate some --pcrs 0,7,17").errors.contains("nothing into registers 0, 17,"))
+        #expect(try !box.shell("enclavectl generate none --pcrs 7").errors.contains("measured nothing"))
+    }
 }
 #endif
