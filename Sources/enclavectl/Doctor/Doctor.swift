@@ -17,6 +17,7 @@ struct Doctor {
             ? "It has ML-DSA and ML-KEM." : "ML-DSA and ML-KEM would need 3.5 or later."
         return [module, Finding(.ok, "libcrypto", "\(Libcrypto.version). \(postQuantum)")] + store + secondStore()
             + tokens.flatMap { state(of: $0, among: tokens) } + devices(of: tokens) + agent()
+            + unusedTPM(besides: tokens)
     }
 
     func examine(_ topic: String, level: Finding.Level = .problem, _ check: () throws -> [Finding]) -> [Finding] {

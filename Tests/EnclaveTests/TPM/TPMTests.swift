@@ -103,5 +103,13 @@ struct TPMTests {
         try box.sql("UPDATE tokens SET tcti = 'cmd:touch ran'")
         #expect(box.trySigning() == .invalidInput)
     }
+
+    @Test func doctorMentionsATPMThatNoTokenUses() throws {
+        let box = try Sandbox(.tpm)
+        try box.shell("enclavectl init --backend software --no-pin")
+        let line = try box.shell("enclavectl doctor | grep 'unused TPM'").text
+        try box.shell(try #require(line.components(separatedBy: "`").dropFirst().first) + " --no-pin")
+        #expect(try !box.shell("enclavectl doctor").text.contains("unused TPM"))
+    }
 }
 #endif
