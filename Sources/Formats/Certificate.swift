@@ -18,25 +18,45 @@ package final class Certificate {
         parsed = try Owned(made, free: X509_free)
     }
 
-    /// The certificates in a PEM or DER file, in order. There is at least one.
-    package static func all(in file: Bytes) throws -> [Certificate] {
-        if let certificate = try Certificate(der: file) { return [certificate] }
-        let text = SavedText(file)
-        let certificates = try PEM.blocks(in: text).filter { $0.label == "CERTIFICATE" }.map { block in
-            guard let certificate = try Certificate(der: block.der) else {
-                throw EnclaveError(.invalidInput, "One of its certificates is damaged.")
-            }
-            return certificate
-        }
-        let found = try certificates.isEmpty ? text.readings.compactMap(Certificate.init) : certificates
-        guard !found.isEmpty else {
-            throw EnclaveError(.invalidInput, "It holds no certificate. Give one as PEM or DER.")
-        }
-        return found
-    }
+    /// The certificates in a file, in order. There is at least one.
+    package static func all(in file: Bytes) throws -> [Certificate] { try CertificateFile(parsing: file).certificates }
 
     package func publicKey() throws -> PublicKey {
         try Libcrypto.call { try PublicKey(info: X509_get_X509_PUBKEY(parsed.pointer)) }
+    }
+
+    /// The SubjectPublicKeyInfo as DER, whatever its algorithm.
+    package func publicKeyInfo() throws -> Bytes {
+        try Libcrypto.call { try Libcrypto.encode { i2d_X509_PUBKEY(X509_get_X509_PUBKEY(parsed.pointer), $0) } }
+    }
+
+    /// The last second in which it is valid, counted from 1970. Nil if the date is malformed.
+    package func expiry() throws -> Int? {
+        try Libcrypto.call {
+            var parts = tm()
+            guard ASN1_TIME_to_tm(X509_get0_notAfter(parsed.pointer), &parts) == 1 else { return nil }
+            return Int(timegm(&parts))
+        }
+    }
+
+    /// What the certificates that it issues name as their authority's key. Empty if it has none.
+    package func keyIdentifier() throws -> Bytes {
+        try Libcrypto.call {
+            guard let identifier = X509_get0_subject_key_id(parsed.pointer) else { return [] }
+            let length = Int(ASN1_STRING_length(identifier))
+            return Bytes(RawBytes(start: ASN1_STRING_get0_data(identifier), count: length))
+        }
+    }
+
+    /// Names alone could be copied, so the signature decides. Where this libcrypto lacks the issuer's algorithm, the
+    /// names have to do.
+    package func isIssued(by issuer: Certificate) throws -> Bool {
+        try Libcrypto.call {
+            let name = X509_get_subject_name(issuer.parsed.pointer)
+            guard X509_NAME_cmp(X509_get_issuer_name(parsed.pointer), name) == 0 else { return false }
+            guard let key = X509_get0_pubkey(issuer.parsed.pointer) else { return true }
+            return X509_verify(parsed.pointer, key) == 1
+        }
     }
 
     /// The three fields by which PKCS#11 clients search, each as DER.

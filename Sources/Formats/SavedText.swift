@@ -1,6 +1,6 @@
 /// A text file as an editor, a shell or a mail program may have saved it.
 package struct SavedText {
-    /// UTF-8 with no byte order mark, with line feeds, and with plain blanks for fancy ones.
+    /// UTF-8 with no byte order mark, with line feeds, and with plain blanks and hyphens for fancy ones.
     package let bytes: Bytes
 
     package init(_ file: Bytes) {
@@ -11,10 +11,17 @@ package struct SavedText {
             switch scalar.value {
             case 0xFEFF, 0x200B, 0x1A: continue  // byte order mark, zero-width space, DOS end of file
             case 0x0D, 0x85, 0x2028, 0x2029: scalars.append("\n")
+            case 0x2010...0x2015, 0x2212: scalars.append("-")  // what a word processor makes of hyphens
             default: scalars.append(scalar.value > 0x7F && scalar.properties.isWhitespace ? " " : scalar)
             }
         }
         bytes = Bytes(String(scalars).utf8)
+    }
+
+    /// The file itself, unless it is what the command prints with --json: then the first of these members that it has.
+    package static func content(of file: Bytes, inMembers names: [String]) -> Bytes {
+        guard let json = JSON(parsing: SavedText(file).bytes) else { return file }
+        return names.lazy.compactMap { json[$0]?.string }.first.map { Bytes($0.utf8) } ?? file
     }
 
     /// The lines that are neither empty nor comments.

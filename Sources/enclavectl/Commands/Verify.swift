@@ -1,6 +1,6 @@
 extension Option {
     fileprivate static let key = Option(
-        "key", .file("FILE"), "The public key: PEM, DER, a certificate, an ssh line, or an X9.63 point.")
+        "key", .file("FILE"), "The public key: PEM, DER, a certificate or its chain, an ssh key, or an X9.63 point.")
     fileprivate static let signature = Option("signature", .file("FILE"), "DER or r||s, in binary, hex or base64.")
 }
 

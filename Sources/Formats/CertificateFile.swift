@@ -1,0 +1,116 @@
+import CLibcrypto
+
+/// The X.509 certificates of one file, in no particular order. There is at least one.
+package struct CertificateFile {
+    /// Finding the leaf compares each certificate with every other.
+    private static let mostCertificates = 500
+
+    package let certificates: [Certificate]
+
+    /// Reads PEM, DER or PKCS#7, the last two also in hex or base64.
+    package init(parsing file: Bytes) throws {
+        if let binary = try Self(der: file) {
+            self = binary
+            return
+        }
+        let text = SavedText(SavedText.content(of: file, inMembers: ["chain", "certificate", "der"]))
+        let blocks = try PEM.blocks(in: text)
+        guard let found = try Self(blocks: blocks) ?? text.readings.compactMap(Self.init(der:)).first else {
+            throw Self.noCertificate(among: blocks)
+        }
+        self = found
+    }
+
+    /// Nil unless the bytes are one certificate, or PKCS#7 with some.
+    init?(der: Bytes) throws {
+        let certificates = try Self.certificates(inDER: der)
+        guard !certificates.isEmpty else { return nil }
+        self.certificates = certificates
+    }
+
+    /// Nil if no block is for certificates.
+    init?(blocks: [PEM]) throws {
+        certificates = try blocks.filter { PEM.certificateLabels.contains($0.label) }.flatMap { block in
+            let certificates = try Self.certificates(inDER: block.der)
+            guard !certificates.isEmpty else {
+                throw EnclaveError(.invalidInput, "One of its certificates is damaged. Copy it again, whole.")
+            }
+            return certificates
+        }
+        guard !certificates.isEmpty else { return nil }
+    }
+
+    /// The one key that has certified no other key of the file.
+    func leafKey() throws -> PublicKey {
+        try checkCount()
+        let keys = try certificates.map { try $0.publicKeyInfo() }
+        let all = Array(zip(certificates, keys))
+        let authorities = try all.filter { issuer, key in
+            try all.contains { other, otherKey in try otherKey != key && other.isIssued(by: issuer) }
+        }
+        let leaves = Set(keys).subtracting(authorities.map(\.1))
+        guard leaves.count == 1, let leaf = all.first(where: { leaves.contains($0.1) }) else {
+            throw EnclaveError(
+                .invalidInput,
+                "It holds several certificates that are not one chain with a single leaf. Give only the key's own certificate."
+            )
+        }
+        return try leaf.0.publicKey()
+    }
+
+    /// The key's certificate, then each issuer of the one before, short of the root. Empty if the key has none here.
+    package func chain(of key: PublicKey) throws -> [Certificate] {
+        let longestLasting = try certificates.map { ($0, try $0.expiry() ?? .min) }.sorted { $0.1 > $1.1 }.map(\.0)
+        guard let leaf = longestLasting.first(where: { (try? $0.publicKey()) == key }) else { return [] }
+        var chain = [leaf]
+        // A peer must have the root already, so nothing sends it.
+        var unused = try longestLasting.filter { try $0 !== leaf && !$0.isIssued(by: $0) }
+        while let last = chain.last, let issuer = try unused.first(where: last.isIssued) {
+            let issuerKey = try issuer.publicKeyInfo()
+            unused = try unused.filter { try $0.publicKeyInfo() != issuerKey }
+            chain.append(issuer)
+        }
+        return chain
+    }
+
+    private func checkCount() throws {
+        guard certificates.count <= Self.mostCertificates else {
+            throw EnclaveError(
+                .invalidInput,
+                "It holds more than \(Self.mostCertificates) certificates. Give only the key's own certificate.")
+        }
+    }
+
+    private static func certificates(inDER der: Bytes) throws -> [Certificate] {
+        if let certificate = try Certificate(der: der) { return [certificate] }
+        return try encodings(inPKCS7: der).compactMap(Certificate.init(der:))
+    }
+
+    private static func encodings(inPKCS7 der: Bytes) throws -> [Bytes] {
+        try Libcrypto.call {
+            var message = PKCS7_new_ex(Libcrypto.context, Libcrypto.properties)
+            defer { PKCS7_free(message) }
+            let isWhole = der.withUnsafeBufferPointer { bytes in
+                var cursor = bytes.baseAddress
+                return d2i_PKCS7(&message, &cursor, bytes.count) != nil
+                    && cursor == bytes.baseAddress?.advanced(by: bytes.count)
+            }
+            guard isWhole, let content = message?.pointee, OBJ_obj2nid(content.type) == NID_pkcs7_signed,
+                let list = content.d.sign?.pointee.cert
+            else { return [] }
+            return try (0..<max(OPENSSL_sk_num(list), 0)).map { index in
+                try Libcrypto.encode { i2d_X509(OpaquePointer(OPENSSL_sk_value(list, index)), $0) }
+            }
+        }
+    }
+
+    private static func noCertificate(among blocks: [PEM]) -> EnclaveError {
+        if blocks.contains(where: { PEM.requestLabels.contains($0.label) }) {
+            return EnclaveError(
+                .invalidInput, "It holds a request, and no certificate. Send it to the authority, and give its answer.")
+        }
+        let other = blocks.last.map { ", only a PEM block \($0.label.quoted)" } ?? ""
+        return EnclaveError(
+            .invalidInput, "It holds no certificate\(other). Give one as PEM, DER or PKCS#7, or an ssh certificate.")
+    }
+}
