@@ -15,12 +15,8 @@ struct Arguments {
             option(name: strdup($0.name), has_arg: $0.value == nil ? 0 : 1, flag: nil, val: $1)
         }
         let given = UnsafeBufferPointer(start: ep_arguments(), count: Int(ep_argument_count())).compactMap { $0 }
-        let all = given.map { String(cString: $0) }
+        let all = given.map { Self.text($0) }
         Report.wantsJSON = all.prefix { $0 != "--" }.contains("--json")
-        // Mended text could name another key or file.
-        guard zip(given, all).dropFirst().allSatisfy({ strcmp($0, $1) == 0 }) else {
-            throw UsageError("An argument is not UTF-8. Give such a file on standard input, and such a key by its URI.")
-        }
         while true {
             let word = all.dropFirst(Int(ep_option_index())).first ?? ""
             let spelled = String(word.prefix { $0 != "=" })
@@ -28,12 +24,13 @@ struct Arguments {
             switch getopt_long(ep_argument_count(), ep_arguments(), "-:h", table + [option()], nil) {
             case -1:
                 words += all.dropFirst(Int(ep_option_index()))
+                try decodeAllButPaths()
                 return
             case 1: words.append(word)
             case Int32(UInt8(ascii: "h")): options.append((Option.help.name, ""))
             // No abbreviations: a later option could make one ambiguous, and --pin would pass for --pin-file.
             case let code where code >= firstCode && spelled == "--\(known[Int(code - firstCode)].name)":
-                options.append((String(spelled.dropFirst(2)), ep_option_value().map { String(cString: $0) } ?? ""))
+                options.append((String(spelled.dropFirst(2)), ep_option_value().map { Self.text($0) } ?? ""))
             default:
                 guard let option = known.first(where: { spelled == "--\($0.name)" }) else {
                     throw UsageError("There is no option \(spelled.quoted).")
@@ -42,6 +39,31 @@ struct Arguments {
                     option.value == nil ? "\(spelled) takes no value." : "\(spelled) needs a value: \(option.text).")
             }
         }
+    }
+
+    private static func text(_ argument: UnsafePointer<CChar>) -> String {
+        String(pathBytes: Bytes(RawBytes(start: argument, count: strlen(argument))))
+    }
+
+    private mutating func decodeAllButPaths() throws {
+        let command = Command.all.first { $0.name == words.first }
+        let known = (command?.ownOptions ?? []) + Option.global
+        options = try options.map { name, value in
+            (name, try Self.decode(value, as: known.first { $0.name == name }?.value))
+        }
+        words = try words.enumerated().map { index, word in
+            try Self.decode(word, as: index == 0 ? nil : command?.operands.dropFirst(index - 1).first?.value)
+        }
+    }
+
+    private static func decode(_ argument: String, as value: Value?) throws -> String {
+        if case .file = value { return argument }
+        let text = argument.pathBytes.text
+        // Mended text could name another key.
+        guard Bytes(text.utf8) == argument.pathBytes else {
+            throw UsageError("\(argument.shownPath.quoted) is not UTF-8. Name such a key by its URI.")
+        }
+        return text
     }
 
     func values(of option: Option) -> [String] { options.filter { $0.name == option.name }.map(\.value) }

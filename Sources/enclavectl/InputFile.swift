@@ -3,7 +3,15 @@ struct InputFile {
     let file: File
 
     init(_ path: String) throws {
-        file = path == "-" ? File(descriptor: dup(STDIN_FILENO), path: "standard input") : try File(path, O_RDONLY)
+        guard path != "-" else {
+            file = File(descriptor: dup(STDIN_FILENO), path: "standard input")
+            return
+        }
+        let action = "open \(path.shownPath.quoted)"
+        let bytes = path.cPath
+        let descriptor = retrying { open(bytes, O_RDONLY | O_CLOEXEC | O_NOCTTY) }
+        guard descriptor >= 0 else { throw EnclaveError.system(action) }
+        file = File(descriptor: descriptor, path: path.shownPath)
     }
 
     /// Reads a key, signature or certificate file, and puts its name into any complaint.
@@ -18,7 +26,17 @@ struct InputFile {
 
     func publicKey() throws -> PublicKey { try parse(PublicKey.init(parsing:)) }
 
-    func message(extra: Int = 0) throws -> SecretBytes { try file.readAll(limit: Limits.messageLength + extra) }
+    func message() throws -> SecretBytes { try file.readAll(limit: Limits.messageLength) }
+
+    func sealedMessage() throws -> SecretBytes {
+        var sealed = try SealedFile(limit: Limits.messageLength + SealedMessage.overhead)
+        do {
+            try file.readPieces { try sealed.read($0) }
+        } catch let error as EnclaveError where error.reason == .limitExceeded {
+            throw EnclaveError(error.reason, "Cannot use \(file.path.quoted). \(error)")
+        }
+        return try sealed.finish()
+    }
 
     /// In constant memory.
     func sha256() throws -> Bytes {

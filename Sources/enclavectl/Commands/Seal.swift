@@ -11,7 +11,8 @@ extension Command {
             "HPKE (RFC 9180) with P-256, HKDF-SHA256 and AES-256-GCM, for up to 256 MiB. Needs no token, and does not say who sent it."
     ) { call in
         try Report.checkBinaryIsWelcome()
-        let (input, recipient) = (try call.file(at: 0), try call.file(.recipient).publicKey())
+        let input = try call.file(at: 0)
+        let recipient = try call.file(.recipient).publicKey()
         let (header, body) = try SealedMessage.seal(input.message(), to: recipient)
         return Report(binary: header, body, member: "sealed")
     }

@@ -9,7 +9,8 @@ extension Command {
         details:
             "ECDSA over SHA-256, for a file of any size; or ML-DSA's plain signature, which has one binary form, for up to 256 MiB."
     ) { call in
-        let (key, input) = (try call.key(), try call.file(at: 1))
+        let key = try call.key()
+        let input = try call.file(at: 1)
         if call[.format] != "hex" { try Report.checkBinaryIsWelcome("Redirect it to a file, or use --format hex.") }
         let signature: Bytes
         if try key.publicKey().algorithm == .p256 {

@@ -2,7 +2,10 @@ extension Configuration {
     static func openssl(_ request: ConfigRequest) throws -> Configuration {
         let bridge = OpenSSLBridge(request.call)
         let pinFile = try request.call[.pinFile].map { try PINFile($0, readBy: bridge) }
-        let sections = bridge == .engine ? engineSections : providerSections
+        let sections =
+            try bridge == .engine
+            ? engineSections(module: request.module, pinFile: pinFile)
+            : providerSections(module: request.module, pinPath: pinFile?.pathAsText())
         return Configuration(
             text: """
                 # Save this as a file, and name it in OPENSSL_CONF.
@@ -14,7 +17,7 @@ extension Configuration {
                 [subject]
 
                 [openssl_init]
-                \(sections(request.module, pinFile))
+                \(sections)
                 """)
     }
 
@@ -56,8 +59,8 @@ extension Configuration {
             """
     }
 
-    private static func providerSections(module: String, pinFile: PINFile?) -> String {
-        let pin = pinFile.map { "\npkcs11-module-token-pin = \("file:\($0.path)".inConfigurationQuotes)" }
+    private static func providerSections(module: String, pinPath: String?) -> String {
+        let pin = pinPath.map { "\npkcs11-module-token-pin = \("file:\($0)".inConfigurationQuotes)" }
         return """
             providers = providers
 
