@@ -9,6 +9,33 @@ package enum Base64 {
         return text.prefix(Int(length)).text
     }
 
+    /// Encodes the parts as one, in constant memory and with no copy that is left unzeroed.
+    package static func encode(joining parts: [any ByteSource], into emit: (RawBytes) throws -> Void) throws {
+        let pending = try SecretBytes(count: 0)
+        let text = try SecretBytes(count: pieceLength / 3 * 4 + 1)
+        func flush() throws {
+            try text.withUnsafeMutableBytes { room in
+                let length = pending.withUnsafeBytes {
+                    EVP_EncodeBlock(room.octets, $0.octets, Int32(clamping: $0.count))
+                }
+                try emit(RawBytes(rebasing: room.prefix(Int(length))))
+            }
+            pending.truncate(to: 0)
+        }
+        for part in parts {
+            try part.withUnsafeBytes { bytes in
+                var rest = bytes[...]
+                while !rest.isEmpty {
+                    let piece = rest.prefix(pieceLength - pending.count)
+                    try pending.append(RawBytes(rebasing: piece))
+                    rest = rest.dropFirst(piece.count)
+                    if pending.count == pieceLength { try flush() }
+                }
+            }
+        }
+        try flush()
+    }
+
     /// The URL-safe alphabet with no padding, as JOSE has it.
     package static func encodeForURL(_ bytes: Bytes) -> String {
         encode(bytes).utf8.filter { $0 != padding }.map { $0 == plus ? minus : $0 == slash ? underscore : $0 }.text
@@ -28,6 +55,8 @@ package enum Base64 {
         return bytes.dropLast(missing)
     }
 
+    /// A multiple of three, so that only the last piece is padded.
+    private static let pieceLength = 3 << 14
     private static let padding = UInt8(ascii: "=")
     private static let (plus, slash) = (UInt8(ascii: "+"), UInt8(ascii: "/"))
     private static let (minus, underscore) = (UInt8(ascii: "-"), UInt8(ascii: "_"))

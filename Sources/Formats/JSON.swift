@@ -25,10 +25,15 @@ package indirect enum JSON: Equatable, Sendable {
     }
 
     private static func quote(_ text: String) -> String {
-        let escaped = text.escaping("\\\"").unicodeScalars.map {
-            $0.isDisruptive ? "\\u\(Bytes(bigEndian: UInt16(truncatingIfNeeded: $0.value)).hex)" : String($0)
+        var quoted = "\""
+        for scalar in text.escaping("\\\"").unicodeScalars {
+            if scalar.isDisruptive {
+                quoted += "\\u\(Bytes(bigEndian: UInt16(truncatingIfNeeded: scalar.value)).hex)"
+            } else {
+                quoted.unicodeScalars.append(scalar)
+            }
         }
-        return "\"\(escaped.joined())\""
+        return quoted + "\""
     }
 }
 

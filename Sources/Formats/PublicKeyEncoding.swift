@@ -17,9 +17,19 @@ extension PublicKey {
 
     /// A line for `authorized_keys`, with no line end. Nil for a key that ssh has no form for.
     public func sshLine(comment: String) -> String? {
-        guard algorithm == .p256 else { return nil }
-        let blob = Fields.join([Bytes(Self.sshType.utf8), Bytes(Self.sshCurve.utf8), rawRepresentation])
+        guard let blob = sshBlob else { return nil }
         return "\(Self.sshType) \(Base64.encode(blob))" + (comment.isEmpty ? "" : " \(comment.printable)")
+    }
+
+    /// The wire format of RFC 5656. Nil for a key that ssh has no form for.
+    package var sshBlob: Bytes? {
+        guard algorithm == .p256 else { return nil }
+        return Fields.join([Bytes(Self.sshType.utf8), Bytes(Self.sshCurve.utf8), rawRepresentation])
+    }
+
+    /// As `ssh-keygen -l` prints it. Nil for a key that ssh has no form for.
+    package func sshFingerprint() throws -> String? {
+        try sshBlob.map { "SHA256:\(Base64.encode(try Hash.sha256.digest(of: $0)).prefix { $0 != "=" })" }
     }
 
     /// Writes the key into an X509_PUBKEY. This works for algorithms that this libcrypto cannot run.

@@ -1,9 +1,15 @@
 /// The result of a command, in both of its forms.
 struct Report {
+    private enum JSONForm {
+        case sameAsText
+        case members([String: JSON])
+        case base64(member: String)
+    }
+
     nonisolated(unsafe) static var wantsJSON = false
 
     private let parts: [any ByteSource]
-    private let json: (() -> JSON)?
+    private let jsonForm: JSONForm
     /// For the person, on standard error, after the result.
     var advice: String?
     /// What the person must be told if the result cannot be written.
@@ -13,17 +19,20 @@ struct Report {
 
     init(_ text: String = "", json: [String: JSON], advice: String? = nil) {
         parts = [Bytes(text.utf8)]
-        self.json = { .object(json) }
+        jsonForm = .members(json)
         self.advice = advice
     }
 
     /// Text that is the same with --json.
-    init(document: String) { (parts, json) = ([Bytes(document.utf8)], nil) }
+    init(document: String) {
+        parts = [Bytes(document.utf8)]
+        jsonForm = .sameAsText
+    }
 
     /// In JSON, the bytes are one member in base64.
     init(binary parts: any ByteSource..., member: String) {
         self.parts = parts
-        json = { .object([member: .base64(parts.flatMap { $0.withUnsafeBytes { Bytes($0) } })]) }
+        jsonForm = .base64(member: member)
     }
 
     /// Called before the work, so that nobody approves an operation whose result is then withheld.
@@ -34,15 +43,27 @@ struct Report {
     }
 
     func print() throws {
-        let output = File(descriptor: dup(STDOUT_FILENO), path: "standard output")
-        let line = Self.wantsJSON ? json.map { Bytes("\($0().text)\n".utf8) } : nil
         do {
-            for part in line.map({ [$0] }) ?? parts { try output.write(part) }
+            try write(to: File(descriptor: dup(STDOUT_FILENO), path: "standard output"))
         } catch {
             if let ifLost { Terminal.note(ifLost) }
             throw error
         }
         if let advice, !Self.wantsJSON { Terminal.note(advice) }
+    }
+
+    private func write(to output: File) throws {
+        switch Self.wantsJSON ? jsonForm : .sameAsText {
+        case .sameAsText:
+            for part in parts { try output.write(part) }
+        case .members(let members):
+            try output.write(Bytes("\(JSON.object(members).text)\n".utf8))
+        case .base64(let member):
+            // A message may have 256 MiB, so its base64 is never held whole.
+            try output.write(Bytes("{\(JSON.string(member).text):\"".utf8))
+            try Base64.encode(joining: parts) { try output.write($0) }
+            try output.write(Bytes("\"}\n".utf8))
+        }
     }
 
     /// Columns that line up. The last is not padded.
@@ -75,7 +96,8 @@ extension Key {
             "algorithm": text(key?.algorithm.rawValue), "policy": .string(policy.rawValue),
             "reuse_seconds": .number(reuseSeconds),
             "pcrs": .array(pcrs.map(JSON.number)), "ssh": text(key?.sshLine(comment: name)),
-            "pem": text(try? key?.pemRepresentation()),
+            "pem": text(try? key?.pemRepresentation()), "fingerprint": text(try? key?.sshFingerprint()),
+            "certificate_expires": (try? token.certificateExpiry(for: self))?.asJSONTime ?? .null,
         ]
     }
 }

@@ -1,37 +1,146 @@
 import Enclaves
 import Formats
 
+/// What is kept with a key: its X.509 certificate, the authorities above that, and its ssh certificate. None of it is
+/// secret, so none of this needs a login.
 extension Token {
     /// The key's X.509 certificate as DER; the newest, if there are several.
     public func certificate(for key: Key) throws -> [UInt8]? {
-        try read { database, _ in try companions(of: key.record, in: database).last(where: \.isPublicCertificate)?.value
+        try read { database, _ in
+            try companions(of: key.record, in: database).last(where: \.isPublicCertificate)?.value
         }
     }
 
-    /// Stores a certificate where TLS clients look for it, in place of any earlier one. The file is PEM or DER; of a
-    /// chain, only the key's own certificate is kept.
+    /// The key's X.509 certificate as DER, then each intermediate authority above it. Empty if it has none.
+    public func certificateChain(for key: Key) throws -> [[UInt8]] {
+        guard let own = try certificate(for: key) else { return [] }
+        let issuers = try read { database, _ in try database.objects(slot: slot, key.record.issuersQuery) }
+        // Another tool may have replaced the key's certificate since the issuers were stored.
+        var chain = try [Certificate(der: own)].compactMap { $0 }
+        for issuer in try issuers.compactMap({ try Certificate(der: $0.value) })
+        where try chain.last?.isIssued(by: issuer) == true { chain.append(issuer) }
+        return chain.map(\.der)
+    }
+
+    /// The key's OpenSSH certificate in the wire format.
+    package func sshCertificate(for key: Key) throws -> Bytes? { try parsedSSHCertificate(for: key)?.blob }
+
+    /// When the first of the key's certificates runs out, in seconds since 1970. Nil if none does.
+    package func certificateExpiry(for key: Key) throws -> Int? {
+        let expiries = try certificateChain(for: key).map { try Certificate(der: $0)?.expiry() }
+        return try (expiries + [parsedSSHCertificate(for: key)?.expiry]).compactMap { $0 }.min()
+    }
+
+    /// Stores a certificate in place of any earlier one of its kind.
+    ///
+    /// - Parameters:
+    ///   - file: X.509 as PEM, DER or PKCS#7, or an OpenSSH certificate. Of a chain, in any order, the key's own
+    ///     certificate and the intermediate authorities are stored, where TLS clients look for them.
+    ///   - key: The key that it certifies.
+    /// - Throws: `EnclaveError` with the reason `invalidInput` if the file holds no certificate for this key.
     public func setCertificate(_ file: [UInt8], for key: Key) throws {
         let publicKey = try key.publicKey()
-        guard let certificate = try Certificate.all(in: file).first(where: { (try? $0.publicKey()) == publicKey })
-        else {
-            throw EnclaveError(
-                .invalidInput,
-                "The certificate is for another key, not \(key.name.quoted). Request one with `enclavectl csr`.")
+        let isForAnother = EnclaveError(
+            .invalidInput,
+            "The certificate is for another key, not \(key.name.quoted). Request one with `enclavectl csr`.")
+        switch try AnyCertificateFile(parsing: file) {
+        case .x509(let certificates):
+            let chain = try certificates.chain(of: publicKey)
+            guard !chain.isEmpty else { throw isForAnother }
+            try setChain(chain, for: key)
+        case .ssh(let certificates):
+            guard let own = certificates.last(where: { $0.publicKey == publicKey }) else {
+                throw EnclaveError(
+                    .invalidInput,
+                    "The ssh certificate is for another key, not \(key.name.quoted). Have the output of `enclavectl public` signed."
+                )
+            }
+            try setSSHCertificate(own, for: key)
         }
-        var record = try ObjectRecord(kind: .certificate)
-        (record.flags, record.value) = ([.modifiable, .copyable, .destroyable], certificate.der)
+    }
+
+    /// Removes the key's X.509 and ssh certificates, and keeps the key. Returns whether there were any.
+    @discardableResult
+    public func removeCertificates(of key: Key) throws -> Bool {
         try write { database in
             let owner = try own(key).record(in: database)
-            (record.label, record.id) = (owner.label, owner.id)
-            for old in try companions(of: owner, in: database)
-            where old.isPublicCertificate && old.flags.contains(.destroyable) {
+            let old = try replaceableCertificates(of: owner, in: database)
+            for record in old { try database.delete(record) }
+            return !old.isEmpty
+        }
+    }
+
+    /// The issuers and the ssh certificate of a private key.
+    func attachments(of key: ObjectRecord, in database: Database) throws -> [ObjectRecord] {
+        try database.objects(slot: slot, key.issuersQuery) + database.objects(slot: slot, key.sshCertificateQuery)
+    }
+
+    private func replaceableCertificates(of key: ObjectRecord, in database: Database) throws -> [ObjectRecord] {
+        try (companions(of: key, in: database) + attachments(of: key, in: database))
+            .filter { $0.kind != .publicKey && $0.isReplaceable }
+    }
+
+    private func parsedSSHCertificate(for key: Key) throws -> SSHCertificate? {
+        let records = try read { database, _ in try database.objects(slot: slot, key.record.sshCertificateQuery) }
+        return records.compactMap { SSHCertificate(blob: $0.value) }
+            .last { $0.publicKey.rawRepresentation == key.record.value }
+    }
+
+    private func setChain(_ chain: [Certificate], for key: Key) throws {
+        try write { database in
+            let owner = try own(key).record(in: database)
+            for old in try replaceableCertificates(of: owner, in: database) where old.kind == .certificate {
                 try database.delete(old)
             }
+            for certificate in chain {
+                var record = try ObjectRecord(publicValue: certificate.der, kind: .certificate)
+                if certificate === chain.first {
+                    record.label = owner.label
+                    record.id = owner.id
+                } else {
+                    record.label = try owner.issuersQuery.label ?? []
+                    // GnuTLS searches by this id, and sends only an issuer that has this flag.
+                    record.id = Bytes(try certificate.keyIdentifier().prefix(Limits.nameLength))
+                    record.flags.insert(.trusted)
+                }
+                try database.insert(record, slot: slot)
+            }
+        }
+    }
+
+    private func setSSHCertificate(_ certificate: SSHCertificate, for key: Key) throws {
+        try write { database in
+            let query = try own(key).record(in: database).sshCertificateQuery
+            for old in try database.objects(slot: slot, query) where old.isReplaceable { try database.delete(old) }
+            var record = try ObjectRecord(publicValue: certificate.blob, kind: .data)
+            record.label = query.label ?? []
             try database.insert(record, slot: slot)
         }
     }
 }
 
 extension ObjectRecord {
+    fileprivate init(publicValue: Bytes, kind: ObjectKind) throws {
+        try self.init(kind: kind)
+        flags = [.modifiable, .copyable, .destroyable]
+        value = publicValue
+    }
+
+    fileprivate var issuersQuery: ObjectQuery {
+        get throws { ObjectQuery(kind: .certificate, label: try attachmentLabel("Issuer")) }
+    }
+
+    fileprivate var sshCertificateQuery: ObjectQuery {
+        get throws { ObjectQuery(kind: .data, label: try attachmentLabel("ssh certificate")) }
+    }
+
+    fileprivate var isReplaceable: Bool { flags.contains(.destroyable) && !flags.contains(.isPrivate) }
+
     fileprivate var isPublicCertificate: Bool { kind == .certificate && !flags.contains(.isPrivate) }
+
+    /// Clients take a certificate with the key's label or id for the key's own. So what else belongs to the key is
+    /// labelled after its public half, which no renaming changes.
+    private func attachmentLabel(_ role: String) throws -> Bytes {
+        Bytes("\(role) of \(try Hash.sha256.digest(of: value).prefix(16).hex)".utf8)
+    }
 }

@@ -1,33 +1,82 @@
 extension Option {
-    fileprivate static let format = Option("format", .choice("F", ["pem", "der"]), "For printing. Default: pem.")
+    fileprivate static let format = Option(
+        "format", .choice("F", ["pem", "der", "ssh"]), "For printing. Default: pem, or ssh where that is all it has.")
+    fileprivate static let remove = Option("remove", nil, "Remove the key's certificates, and keep the key.")
 }
 
 extension Command {
     static let certificate = Command(
         name: "certificate", summary: "Store or print a key's certificate", operands: [.name, .file],
-        options: [.format],
+        options: [.format, .remove],
         details: """
-            With FILE (PEM or DER, or - for standard input) it stores the certificate beside the key, in place of an \
-            earlier one, so that TLS clients find both by one URI. With no FILE it prints it.
+            With FILE (or - for standard input) it stores the certificate beside the key, in place of an earlier one, \
+            so that TLS clients find both by one URI. FILE is PEM, DER or PKCS#7, and may hold the chain in any order: \
+            the intermediate authorities are kept too. An ssh certificate is stored apart, for the agent. With no FILE \
+            it prints the certificate and its intermediates, or with der the certificate alone.
             """
     ) { call in
         let key = try call.key()
-        let isStoring = call.operand(1) != nil
-        if !isStoring, try InputFile("-").file.status().type == S_IFIFO {
+        switch (call.operand(1) != nil, call.has(.remove)) {
+        case (true, true): throw UsageError("--remove takes no FILE.")
+        case (true, false): return try store(call.file(at: 1), for: key)
+        case (false, true): return try removeCertificates(of: key)
+        case (false, false): return try show(StoredCertificates(of: key), as: call[.format])
+        }
+    }
+
+    private static func store(_ file: InputFile, for key: Key) throws -> Report {
+        try file.parse { try key.token.setCertificate($0, for: key) }
+        if let expiry = try key.token.certificateExpiry(for: key), expiry < Host.unixTime {
+            Terminal.note(
+                "Warning: a certificate of \(key.name.quoted) ran out on \(expiry.asDay), so peers will refuse it. Have it renewed."
+            )
+        }
+        return Report(
+            json: try StoredCertificates(of: key).json, advice: "Stored the certificate of \(key.name.quoted).")
+    }
+
+    private static func removeCertificates(of key: Key) throws -> Report {
+        let wasThere = try key.token.removeCertificates(of: key)
+        return Report(json: ["changed": .bool(wasThere)], advice: "The key \(key.name.quoted) now has no certificate.")
+    }
+
+    private static func show(_ stored: StoredCertificates, as format: String?) throws -> Report {
+        if try InputFile("-").file.status().type == S_IFIFO {
             Terminal.note("Nothing is stored from standard input unless FILE is -.")
         }
-        if isStoring { try call.file(at: 1).parse { try key.token.setCertificate($0, for: key) } }
-        guard let der = try key.token.certificate(for: key) else {
+        if let line = stored.sshLine, format == "ssh" || (format == nil && stored.chain.isEmpty) {
+            return Report("\(line)\n", json: format == nil ? stored.json : ["ssh_certificate": .string(line)])
+        }
+        guard let own = stored.chain.first, format != "ssh" else {
             throw EnclaveError(
                 .notFound,
-                "The key \(key.name.quoted) has no certificate. Give a FILE to store, or - for standard input.")
+                "The key \(stored.name.quoted) has no certificate\(format.map { " for --format \($0)" } ?? ""). Give a FILE to store, or - for standard input."
+            )
         }
-        let pem = PEM(label: "CERTIFICATE", der: der).text
-        if isStoring {
-            return Report(json: ["certificate": .string(pem)], advice: "Stored the certificate of \(key.name.quoted).")
-        }
-        guard call[.format] == "der" else { return Report(pem, json: ["certificate": .string(pem)]) }
+        guard format == "der" else { return Report(stored.pemBlocks.joined(), json: stored.json) }
         try Report.checkBinaryIsWelcome()
-        return Report(binary: der, member: "der")
+        return Report(binary: own, member: "der")
+    }
+}
+
+private struct StoredCertificates {
+    let name: String
+    let chain: [Bytes]
+    let sshLine: String?
+
+    init(of key: Key) throws {
+        name = key.name
+        chain = try key.token.certificateChain(for: key)
+        sshLine = try key.token.sshCertificate(for: key).flatMap(SSHCertificate.init(blob:))?.line
+    }
+
+    var pemBlocks: [String] { chain.map { PEM(label: "CERTIFICATE", der: $0).text } }
+
+    var json: [String: JSON] {
+        [
+            "certificate": pemBlocks.first.map(JSON.string) ?? .null,
+            "chain": chain.isEmpty ? .null : .string(pemBlocks.joined()),
+            "ssh_certificate": sshLine.map(JSON.string) ?? .null,
+        ]
     }
 }

@@ -57,6 +57,8 @@ struct SlowFlowTests {
 
     @Test func firefox() throws { try runFlow("Tests/Flows/firefox") }
 
+    @Test(.needsRoot) func chains() throws { try runFlow("Tests/Flows/chains") }
+
     @Test(.needsRoot) func chromium() throws { try runFlow("Tests/Flows/chromium") }
 
     @Test(.needsRoot, .needsDebianTree, arguments: ["haproxy", "python-ssl", "luks"])
