@@ -57,6 +57,10 @@ struct SlowFlowTests {
 
     @Test func firefox() throws { try runFlow("Tests/Flows/firefox") }
 
+    @Test(.needsRoot, arguments: ["browser-certificate"]) func guide(name: String) throws {
+        try runFlow("Tests/Flows/guide-\(name)")
+    }
+
     @Test(.needsRoot) func chains() throws { try runFlow("Tests/Flows/chains") }
 
     @Test(.needsRoot) func chromium() throws { try runFlow("Tests/Flows/chromium") }
