@@ -6,7 +6,7 @@ package enum SealedMessage {
     package static let overhead = KeyAlgorithm.p256.publicKeyLength + AESGCM.tagLength
 
     private static let kemSuite = Bytes("KEM".utf8) + [0x00, 0x10]
-    private static let suite = Bytes("HPKE".utf8) + [0x00, 0x10, 0x00, 0x01, 0x00, 0x02]
+    private static let aes256GCM: UInt16 = 2
 
     package static func seal(_ message: some ByteSource, to recipient: PublicKey) throws -> (
         header: Bytes, body: SecretBytes
@@ -32,14 +32,16 @@ package enum SealedMessage {
         return try AESGCM.decrypt(RawBytes(rebasing: sealed.dropFirst(header.count)), key: key, nonce: nonce)
     }
 
-    /// Sections 4.1 and 5.1.
-    private static func schedule(_ agreed: SecretBytes, sender: PublicKey, recipient: PublicKey) throws -> (
-        SecretBytes, Bytes
-    ) {
+    /// Sections 4.1 and 5.1, for any cipher with a key of 32 bytes and a nonce of 12.
+    package static func schedule(
+        _ agreed: SecretBytes, sender: PublicKey, recipient: PublicKey, cipherID: UInt16? = nil, info: Bytes = []
+    ) throws -> (key: SecretBytes, nonce: Bytes) {
+        let suite = Bytes("HPKE".utf8) + [0x00, 0x10, 0x00, 0x01] + Bytes(bigEndian: cipherID ?? aes256GCM)
         let parties = sender.rawRepresentation + recipient.rawRepresentation
         let shared = try expand(
             kemSuite, extract(kemSuite, "eae_prk", from: agreed), "shared_secret", parties, length: 32)
-        let context = try [0] + extract(suite, "psk_id_hash").exposed + extract(suite, "info_hash").exposed
+        let infoHash = try extract(suite, "info_hash", from: info).exposed
+        let context = try [0] + extract(suite, "psk_id_hash").exposed + infoHash
         let secret = try extract(suite, "secret", salt: shared)
         return (
             try expand(suite, secret, "key", context, length: 32),
