@@ -92,7 +92,7 @@ struct SlowFlowTests {
         }
         #expect(try on("first", "generate key").status == 0)
         try on("second", "sign key pin").expectFailure(
-            "made on another device, so its keys cannot be used here. To start again, run `enclavectl init --replace`")
+            "made on another device, so its keys cannot be used here. If another machine shares this store")
         #expect(try on("second", "list --check").text.contains("foreign: "))
         #expect(try on("second", "init --replace").status == 0 && on("second", "generate key").status == 0)
         try box.shell("mv store/set-aside/* old; rm -r store; mv old store")
