@@ -29,7 +29,8 @@ extension Configuration {
         return Configuration(
             text: """
 
-                # Add this to ~/.gitconfig. git signs through ssh-agent, so once for each agent run:
+                # Add this to ~/.gitconfig. git signs through the agent that SSH_AUTH_SOCK names.
+                # `enclavectl agent --install` sets up ours. With ssh-agent instead, run once for each agent:
                 #   ssh-add -s \(request.module.shellWord)
                 # To have git trust your own signatures, run once:
                 #   mkdir -p ~/.config/git
