@@ -81,13 +81,14 @@ let package = Package(
         .target(name: "Keystore", dependencies: ["Enclaves", "Approval", "Formats", "CSQLite", "CAtomic"]),
         .target(name: "AgentCore", dependencies: ["Keystore", "CAgent"]),
         .target(name: "SSHAgent", dependencies: ["AgentCore"]),
+        .target(name: "AgePlugin", dependencies: ["AgentCore"]),
         .target(name: "Cryptoki", dependencies: ["Keystore", "CPKCS11"]),
         // No test may depend on this target, or the test runner would be linked with its flags.
         .target(
             name: "PKCS11Exports", dependencies: ["Cryptoki", "CIsolation"], exclude: ["link"],
             linkerSettings: linkerFlags(linux: moduleFlags, macOS: ["-exported_symbol", "_C_*"])),
         .executableTarget(
-            name: "enclavectl", dependencies: ["Keystore", "SSHAgent", "CArguments"],
+            name: "enclavectl", dependencies: ["Keystore", "SSHAgent", "AgePlugin", "CArguments"],
             linkerSettings: linkerFlags(linux: hardening)),
     ]
 )
@@ -113,7 +114,7 @@ let standIns: [Target] = [
 package.targets +=
     standIns + [
         .testTarget(
-            name: "EnclaveTests", dependencies: ["Cryptoki"] + standIns.map { .target(name: $0.name) })
+            name: "EnclaveTests", dependencies: ["Cryptoki", "AgePlugin"] + standIns.map { .target(name: $0.name) })
     ]
 
 for target in package.targets

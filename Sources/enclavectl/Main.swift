@@ -14,6 +14,10 @@ enum Main {
 
     private static func run() -> Int32 {
         do {
+            if let plugin = PluginMode() {
+                try plugin.run()
+                return 0
+            }
             let report = try respond(to: Arguments())
             try report.print()
             if let failure = report.failure { throw failure }

@@ -1,3 +1,4 @@
+import AgePlugin
 import AgentCore
 import Enclaves
 import Formats
@@ -31,6 +32,8 @@ struct AgentPlan {
         }
     }
 
+    var ageSocket: String { Listener.Service.age.defaultPath(inStore: home) }
+
     /// Returns when the agent is told to end.
     func run() throws {
         Server.protectProcess()
@@ -39,7 +42,13 @@ struct AgentPlan {
             keystore: try TokenStore(settings: settings, approver: prompts), prompts: prompts, lockAfter: lockAfter)
         let ssh = SSHService(logins: logins, upstream: upstream)
         let inherited = Listener(inheriting: .ssh)
-        let doors = [Server.Door(try inherited ?? Listener(path: socket), converse: ssh.converse)]
+        var doors = [Server.Door(try inherited ?? Listener(path: socket), converse: ssh.converse)]
+        do {
+            let listener = try Listener(inheriting: .age) ?? Listener(path: ageSocket)
+            doors.append(Server.Door(listener) { AgeService(logins: logins, peer: $0) })
+        } catch {
+            Terminal.note("This agent will not serve age. \(error)")
+        }
         if inherited == nil { Terminal.note("Listening. To use it: export SSH_AUTH_SOCK=\(socket.shellWord)") }
         try Server(doors, logins: logins).run()
     }

@@ -67,7 +67,7 @@ struct AgentService {
         let options = [plan.upstream.map { ["--upstream", $0] }, plan.lockAfter.map { ["--lock-after", "\($0)"] }]
         let definition = ServiceDefinition(
             command: [program, "agent"] + options.compactMap { $0 }.joined(), environment: environment,
-            sockets: [(.ssh, plan.socket)])
+            sockets: [(.ssh, plan.socket), (.age, plan.ageSocket)])
         let paths = definition.sockets.map(\.path)
         try paths.forEach(Listener.checkLength)
         // systemd drops the blanks at the end of a line, and joins the next one after a backslash.

@@ -1,12 +1,17 @@
+import Formats
+import Keystore
+import Platform
+
 extension Option {
     fileprivate static let format = Option(
-        "format", .choice("F", ["ssh", "pem", "der", "x963"]), "Default: ssh, or pem where ssh has no form.")
+        "format", .choice("F", ["ssh", "pem", "der", "x963", "age"]), "Default: ssh, or pem where ssh has no form.")
 }
 
 extension Command {
     static let publicKey = Command(
         name: "public", summary: "Print a key's public half", operands: [.name], options: [.format],
-        details: "Needs no PIN. der and x963 are binary. With --json every text form is given."
+        details:
+            "Needs no PIN. der and x963 are binary. age is a recipient for `age -r`. With --json every text form is given."
     ) { call in
         let key = try call.key()
         let publicKey = try key.publicKey()
@@ -15,6 +20,9 @@ extension Command {
                 .unsupported, "A key of type \(publicKey.algorithm.rawValue) has no such form. Use --format pem.")
         }
         switch call[.format] {
+        case "age":
+            let recipient = try key.ageRecipient()
+            return Report("\(recipient)\n", json: key.json.merging(["age": .string(recipient)]) { $1 })
         case "pem":
             return Report(try publicKey.pemRepresentation(), json: key.json)
         case let format? where format != "ssh":
