@@ -31,6 +31,15 @@ struct UseLog {
         try Self.write(Self.carriedOver(from: file), to: begin())
     }
 
+    /// A line that another process appends meanwhile may be lost.
+    func forget(_ token: Token) throws {
+        for name in [Name.olderUses, Name.uses] {
+            guard let file = try home.file(name, O_RDONLY) else { continue }
+            let kept = try Self.lines(of: file).filter { UseRecord(line: $0)?.token != token.label.printable }
+            try home.publish(name, replacing: true) { try $0.write(kept.flatMap { $0 + [0x0A] }) }
+        }
+    }
+
     private func begin() throws -> File {
         do {
             return try home.create(Name.uses, O_WRONLY | O_APPEND)

@@ -57,6 +57,17 @@ extension InProcess {
             #expect(try box.read("elsewhere").isEmpty)
         }
 
+        @Test func wipingOneTokenErasesItsLinesAlone() throws {
+            let box = try Sandbox()
+            let tokens = try ["kept", "wiped"].map { try box.makeToken(label: $0, pin: nil) }
+            for login in try tokens.map({ try $0.login(pin: nil) }) {
+                try login.generateKey(named: "key")
+                try login.proveKey()
+            }
+            try box.keystore().wipe(tokens[1])
+            #expect(try box.keystore().uses().map(\.token) == ["kept"])
+        }
+
         @Test func aWipeErasesItAndNoSurvivorBringsItBack() throws {
             let box = try Sandbox()
             try box.makeKey(pin: nil)
