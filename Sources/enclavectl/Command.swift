@@ -10,7 +10,7 @@ struct Command: Sendable {
 
     static let all: [Command] = [
         .initialize, .generate, .list, .publicKey, .uri, .rename, .delete, .sign, .verify, .csr, .certificate, .seal,
-        .open, .rotate, .verifyHandover, .attest, .agent, .log, .pin, .rekey, .wipe, .doctor, .config,
+        .open, .identity, .rotate, .verifyHandover, .attest, .agent, .log, .pin, .rekey, .wipe, .doctor, .config,
         .manual,
     ]
 
