@@ -34,6 +34,7 @@ extension TokenStore {
             }
             guard wasThere == true else { throw EnclaveError.tokenRemoved }
             try writer.files.device()?.remove(Name.attempts(slot: token.slot))
+            try? UseLog(home: writer.files.home).forget(token)
         }
     }
 
