@@ -4,6 +4,8 @@ class Operation {
     private let key: LiveObject?
     private let login: Login?
     var hasParts = false
+    /// Its state has been saved, or it was restored from one.
+    var isCopied = false
 
     init(key: Resolved?) throws {
         self.key = key?.object.live

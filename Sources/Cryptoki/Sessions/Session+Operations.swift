@@ -19,7 +19,8 @@ extension Session {
         _ kind: OperationKind, _ mechanism: UnsafeMutablePointer<CK_MECHANISM>?, key: CK_OBJECT_HANDLE = 0
     ) throws {
         guard mechanism != nil else { return end(kind) }
-        guard operations[kind.rawValue] == nil else {
+        // pkcs11-provider drops the copies of a digest unfinished, and then uses their sessions again.
+        guard operations[kind.rawValue]?.isCopied ?? true else {
             throw Failure(CKR_OPERATION_ACTIVE, "An operation to \(kind) is active.")
         }
         let request = try MechanismRequest(mechanism)
@@ -77,6 +78,7 @@ extension Session {
 
     package func saveState(into output: Output<UInt8>) throws {
         try output.deliver(savedState.save(operations.compactMap { $0 }))
+        operations[OperationKind.digest.rawValue]?.isCopied = true
     }
 
     /// Abandons the operations that were active.
@@ -84,6 +86,7 @@ extension Session {
         let digest = try savedState.restore(saved.bytes())
         guard keys.allSatisfy({ $0 == 0 }) else { throw Failure(CKR_KEY_NOT_NEEDED, "A digest has no key.") }
         OperationKind.allCases.forEach(end)
+        digest.isCopied = true
         operations[OperationKind.digest.rawValue] = digest
     }
 
