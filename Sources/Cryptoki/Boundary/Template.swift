@@ -15,6 +15,10 @@ package struct Template {
         }
     }
 
+    private init(entries: [(type: CK_ATTRIBUTE_TYPE, value: RawBytes)]) { self.entries = entries }
+
+    func without(_ type: CK_ATTRIBUTE_TYPE) -> Template { Template(entries: entries.filter { $0.type != type }) }
+
     static func checked(_ start: UnsafeMutablePointer<CK_ATTRIBUTE>?, _ count: CK_ULONG) throws
         -> UnsafeMutableBufferPointer<CK_ATTRIBUTE>
     {

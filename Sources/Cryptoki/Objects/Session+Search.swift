@@ -18,7 +18,8 @@ extension Session {
         // Profiles describe the token. A client that lists everything does not expect them among its objects.
         let inMemory = try wanted == CKO_PROFILE ? slot.profiles() : slot.sessionObjects(for: query)
         let stored = wanted != nil && query.kind == nil ? [] : try storedMatches(template, query)
-        search = stored[...] + matching(template, among: inMemory)
+        let matches = stored + matching(template, among: inMemory)
+        search = try (matches.isEmpty ? rotatedMatches(template, query) : matches)[...]
     }
 
     package func continueSearch(
@@ -44,7 +45,18 @@ extension Session {
     /// So many matches keep their contents, which a host that is about to confine itself could not read later.
     private static var keptMatches: Int { 32 }
 
-    private func storedMatches(_ template: Template, _ query: ObjectQuery) throws -> [Match] {
+    /// libp11 remembers a key's id and label, and each worker that a server forks looks the key up by both. A rotation
+    /// changes the label, and the id still tells which key is meant.
+    private func rotatedMatches(_ template: Template, _ query: ObjectQuery) throws -> [Match] {
+        guard query.kind == .privateKey, let id = query.id, !id.isEmpty, let label = query.label else { return [] }
+        return try storedMatches(template.without(CKA_LABEL), ObjectQuery(kind: .privateKey, id: id)) {
+            Names.differOnlyByRotation($0.label, label)
+        }
+    }
+
+    private func storedMatches(
+        _ template: Template, _ query: ObjectQuery, where isWanted: (ObjectRecord) -> Bool = { _ in true }
+    ) throws -> [Match] {
         let token = try slot.token
         let showsPrivate = slot.showsPrivateObjects
         let readsSecrets = template[CKA_VALUE] ?? template[CKA_CHECK_VALUE] != nil
@@ -58,13 +70,15 @@ extension Session {
         }
         do {
             try token.search(query) { record, keep in
-                guard showsPrivate || !record.flags.contains(.isPrivate) else { return }
+                guard showsPrivate || !record.flags.contains(.isPrivate), isWanted(record) else { return }
                 // Unsealing may have to log in, which cannot happen while the store is being read.
                 if readsSecrets, record.hasSecret { return sealed.append(record) }
                 consider(record, kept: matches.count < Self.keptMatches ? keep() : nil)
             }
         } catch  where error.reason == .storeOutOfReach {
-            return matching(template, among: slot.storedObjects())
+            return matching(
+                template,
+                among: slot.storedObjects().filter { (try? slot.resolve($0).view.record).map(isWanted) == true })
         }
         for record in sealed { consider(record, kept: nil) }
         return matches

@@ -35,6 +35,22 @@ extension InProcess {
             }
         }
 
+        @Test func onlyACopiedDigestGivesWayToANewOne() throws {
+            let client = try Client(logIn: false)
+            let other = try client.open()
+            let start = { client.p11.C_DigestInit($0, client.method(CKM_SHA256)) }
+            try ok(start(client.session))
+            try client.digest(part: "dropped", on: client.session)
+            #expect(start(client.session) == CKR_OPERATION_ACTIVE)
+            try ok(client.restore(client.saveState(), on: other))
+            for session in [client.session, other] {
+                #expect(start(session) == CKR_OK)
+                #expect(start(session) == CKR_OPERATION_ACTIVE)
+                let digest: Bytes = try client.output { client.p11.C_DigestFinal(session, $0, &$1) }
+                #expect(try digest == client.box.oracle("hashlib.sha256().digest()"))
+            }
+        }
+
         @Test func onlyAnUnalteredDigestIsRestored() throws {
             let client = try Client()
             #expect(code { try client.saveState() } == CKR_OPERATION_NOT_INITIALIZED)
@@ -51,6 +67,19 @@ extension InProcess {
             #expect(code { try client.saveState() } == CKR_STATE_UNSAVEABLE)
             let signature: Bytes = try client.output { client.p11.C_SignFinal(client.session, $0, &$1) }
             #expect(signature.count == 64)
+        }
+
+        @Test func aKeysIDAndFormerLabelFindItAfterARotation() throws {
+            let client = try Client()
+            let key = try client.generatePair([CKA_ID: bytes("id"), CKA_LABEL: bytes("site.retired-20260101")]).key
+            let find = { (id: String, label: String) in
+                try client.find([CKA_CLASS: CKO_PRIVATE_KEY, CKA_ID: bytes(id), CKA_LABEL: bytes(label)])
+            }
+            #expect(try find("id", "site") == [key])
+            #expect(try find("id", "site.next") == [key])
+            #expect(try find("id", "shop").isEmpty)
+            #expect(try find("other", "site").isEmpty)
+            #expect(try client.find([CKA_CLASS: CKO_PRIVATE_KEY, CKA_LABEL: bytes("site")]).isEmpty)
         }
 
         @Test func aTokenThatComesOrGoesIsAnEvent() throws {
