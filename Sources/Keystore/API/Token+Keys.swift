@@ -59,6 +59,6 @@ extension Token {
     }
 
     private func keys(_ query: ObjectQuery) throws -> [Key] {
-        try read { database, _ in try database.objects(slot: slot, query) }.map { Key($0, in: self) }
+        try read { database, _ in try database.objects(slot: slot, spelledAnyWay: query) }.map { Key($0, in: self) }
     }
 }

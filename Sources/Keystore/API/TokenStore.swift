@@ -58,7 +58,8 @@ public final class TokenStore: @unchecked Sendable {
     public func token(labelled given: String? = nil) throws -> Token {
         let all = try allTokens()
         let label = given ?? settings.chosenToken
-        let matches = all.filter { $0.isLabelled(label) }.preferringOwn { $0 }
+        let labelled = label.map { Names.matches(for: Bytes($0.utf8), among: all, label: \.labelBytes) } ?? all
+        let matches = labelled.preferringOwn { $0 }
         if matches.count == 1, let token = matches.first { return token }
         let labels = all.map(\.label.quoted).joined(separator: ", ")
         guard !all.isEmpty else {
@@ -87,7 +88,9 @@ public final class TokenStore: @unchecked Sendable {
 
 extension Token {
     /// Every token fits no label.
-    package func isLabelled(_ wanted: String?) -> Bool { wanted.map { labelBytes.elementsEqual($0.utf8) } ?? true }
+    package func isLabelled(_ wanted: String?) -> Bool {
+        wanted.map { Names.looksTheSame(labelBytes, Bytes($0.utf8)) } ?? true
+    }
 }
 
 extension Array {

@@ -121,7 +121,8 @@ extension Token {
     }
 
     func checkIsFree(_ name: String, in database: Database) throws {
-        guard try database.objects(slot: slot, ObjectQuery(kind: .privateKey, label: Bytes(name.utf8))).isEmpty else {
+        let query = ObjectQuery(kind: .privateKey, label: Bytes(name.utf8))
+        guard try database.objects(slot: slot, spelledAnyWay: query).isEmpty else {
             throw EnclaveError(
                 .alreadyExists,
                 "There is already a key named \(name.quoted). Choose another name, or use `enclavectl rotate`.")

@@ -112,7 +112,9 @@ extension TokenStore {
             try writer.write { database in
                 let slot = try place(database)
                 let others = try database.tokens()
-                guard !others.contains(where: { $0.label == plan.label }) else { throw Self.labelTaken(plan.label) }
+                guard !others.contains(where: { Names.looksTheSame($0.label, plan.label) }) else {
+                    throw Self.labelTaken(plan.label)
+                }
                 record.slot = slot ?? (others.last?.slot ?? -1) + 1
                 try AttemptCounter.allocate(slot: record.slot, in: writer.files)
                 try database.insert(record)

@@ -26,6 +26,7 @@ extension Command {
                 named: wanted.name, algorithm: wanted.algorithm, policy: wanted.policy,
                 reuseSeconds: wanted.reuseSeconds, pcrs: wanted.pcrs, pcrKey: wanted.pcrKey)
         }
+        if let warning = Names.warning(for: wanted.name) { Terminal.note(warning) }
         for warning in key.bootWarnings { Terminal.note(warning) }
         return Report(try key.publicText(), json: key.json.noting(change: true), advice: try nextStep(with: key))
     }

@@ -113,6 +113,7 @@ struct NewToken {
             try keystore.createToken(label: label, pin: pin, soPIN: code.pin, backend: backend, defaultPolicy: policy)
         }
         Terminal.note("Made the token \(label.quoted) on the \(backend.title), in \(keystore.home.quoted).")
+        if let warning = Names.warning(for: label, ofToken: true) { Terminal.note(warning) }
         try? code.show()
         return token
     }
