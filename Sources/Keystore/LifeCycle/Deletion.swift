@@ -14,7 +14,10 @@ extension Login {
                 throw EnclaveError(
                     .notPermitted, "The key was made indestructible (CKA_DESTROYABLE). Only a wipe removes it.")
             }
-            for each in try token.relatives(in: database).dependants(of: record) + [record]
+            let relatives = token.relatives(in: database)
+            let hasCopy = try relatives.halves(.privateKey, of: record).count > 1
+            let attachments = hasCopy ? [] : try token.attachments(of: record, in: database)
+            for each in try relatives.dependants(of: record) + attachments + [record]
             where each.flags.contains(.destroyable) { try database.delete(each) }
         }
         close(object)

@@ -16,7 +16,7 @@ struct Doctor {
             KeyAlgorithm.mlDSA65.isInLibcrypto
             ? "It has ML-DSA and ML-KEM." : "ML-DSA and ML-KEM would need 3.5 or later."
         return [module, Finding(.ok, "libcrypto", "\(Libcrypto.version). \(postQuantum)")] + store + secondStore()
-            + tokens.flatMap { state(of: $0, among: tokens) } + devices(of: tokens) + agent()
+            + tokens.flatMap { state(of: $0, among: tokens) + certificates(in: $0) } + devices(of: tokens) + agent()
             + unusedTPM(besides: tokens)
     }
 

@@ -24,6 +24,8 @@ struct CertificateTests {
         let name = try #require(retired["name"] as? String)
         try box.shell("enclavectl certificate \(name) | cmp - <(cat key.crt middle.crt)")
         try box.attempt("enclavectl certificate key").expectFailure("no certificate")
+        try box.shell("enclavectl delete \(name) --yes")
+        #expect(try box.sql("SELECT count(*) FROM objects") == "2")
     }
 
     @Test func anSSHCertificateIsKeptApart() throws {
