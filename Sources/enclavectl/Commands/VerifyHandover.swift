@@ -12,8 +12,9 @@ extension Command {
             "Needs no token. It prints the key as generate does. Whether the hand-over is recent enough is for you to judge."
     ) { call in
         let (input, oldKey) = (try call.file(at: 0), try call.file(.oldKey).publicKey())
-        let handover = try input.parse { file in
-            try call[.audience].map { try Handover(verifying: file, oldKey: oldKey, audience: $0) }
+        let handover = try input.parse { saved in
+            let file = SavedText.content(of: saved, inMembers: ["handover"])
+            return try call[.audience].map { try Handover(verifying: file, oldKey: oldKey, audience: $0) }
                 ?? Handover(verifying: file, oldKey: oldKey)
         }
         let (ssh, pem) = (handover.successor.sshLine(comment: ""), try handover.successor.pemRepresentation())

@@ -105,6 +105,7 @@ struct InputTests {
             try box.shell("enclavectl certificate key \(json) >printed; enclavectl certificate key printed")
             try box.shell("enclavectl certificate key | cmp - <(cat key.crt middle.crt)")
         }
+        try box.shell("enclavectl rotate key --json | enclavectl verify-handover --key key.pub")
     }
 
     @Test func aSealedMessageIsReadInEveryForm() throws {
