@@ -44,8 +44,11 @@ private func makeTargets() throws -> [String: Target] {
             let parsed = try PublicKey(parsing: $0)
             precondition((try? PublicKey(parsing: parsed.derRepresentation())) == parsed)
         },
-        "certificate": Target(seeds: texts(PEM(label: "CERTIFICATE", der: try key.derRepresentation()).text)) {
-            _ = try Certificate.all(in: $0).map { try ($0.names(), $0.publicKey()) }
+        "certificate": Target(seeds: try certificateSeeds()) { input in
+            let leaf = try? PublicKey(parsing: input)
+            guard case .x509(let file) = try AnyCertificateFile(parsing: input) else { return }
+            _ = try file.chain(of: leaf ?? key)
+            _ = try file.certificates.map { try ($0.names(), $0.expiry(), $0.keyIdentifier(), $0.publicKey()) }
         },
         "signature": Target(seeds: [signature] + texts(signature.hex, Base64.encode(signature))) { input in
             if let raw = input.withUnsafeBytes(ECDSA.raw) { precondition((try? ECDSA.der(fromRaw: raw)) == input) }
@@ -72,6 +75,11 @@ private func makeTargets() throws -> [String: Target] {
         },
         "sealed-message": Target(seeds: [try key.seal([1, 2, 3])]) { input in
             _ = try input.withUnsafeBytes { try SealedMessage.open($0, for: key, agree: pair.agree) }
+        },
+        "sealed-file": Target(seeds: texts("BAEC\r\nAw==", #"{"sealed": "BA\u002B\/"}"#)) { input in
+            var file = try SealedFile(limit: 1000)
+            for piece in [input.prefix(7), input.dropFirst(7)] { try piece.withUnsafeBytes { try file.read($0) } }
+            _ = try file.finish()
         },
         "pin-file": Target(seeds: texts("\u{FEFF}1234\r\n") + [[0xFF, 0xFE, 0x31, 0, 0x0A, 0]]) {
             _ = try SavedText.secretLine(SecretBytes(copying: $0))
