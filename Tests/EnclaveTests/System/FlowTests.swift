@@ -57,7 +57,7 @@ struct SlowFlowTests {
 
     @Test func firefox() throws { try runFlow("Tests/Flows/firefox") }
 
-    @Test(.needsRoot, arguments: ["browser-certificate"]) func guide(name: String) throws {
+    @Test(.needsRoot, arguments: ["browser-certificate", "tls-server"]) func guide(name: String) throws {
         try runFlow("Tests/Flows/guide-\(name)")
     }
 
