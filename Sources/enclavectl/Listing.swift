@@ -7,17 +7,47 @@ struct Listing {
     init(_ entries: [Entry]) { self.entries = entries }
 
     func report() throws -> Report {
-        let members = entries.map { JSON.object($0.key.json.merging($0.health?.json ?? [:]) { $1 }) }
         guard !entries.isEmpty else {
             return Report(
                 json: ["keys": .array([])], advice: "There are no keys yet. Make one: enclavectl generate NAME")
         }
-        let heading = ["NAME", "TOKEN", "ALGORITHM", "POLICY"] + (entries[0].health == nil ? [] : ["STATE"])
-        let rows = entries.map { key, health in
-            [key.shownName, key.token.label.printable, key.shownAlgorithm, key.shownPolicy]
-                + (health.map { [$0.text] } ?? [])
+        guard !Report.wantsJSON else {
+            let members = entries.map { JSON.object($0.key.json.merging($0.health?.json ?? [:]) { $1 }) }
+            return Report(json: ["keys": .array(members)])
         }
-        return Report(Report.table([heading] + rows), json: ["keys": .array(members)])
+        let columns = isatty(STDOUT_FILENO) == 1 ? columnsForAPerson : columnsForAPipe
+        let hasState = entries[0].health != nil
+        let heading = columns.map(\.title) + (hasState ? ["STATE"] : [])
+        let rows = entries.map { key, health in columns.map { $0.text(key) } + (health.map { [$0.text] } ?? []) }
+        return Report(document: Report.table([heading] + rows))
+    }
+
+    private typealias Column = (title: String, text: (Key) -> String)
+
+    /// Scripts read these, so they never change.
+    private var columnsForAPipe: [Column] {
+        [
+            ("NAME", { $0.shownName }), ("TOKEN", { $0.token.label.printable }), ("ALGORITHM", { $0.shownAlgorithm }),
+            ("POLICY", { $0.shownPolicy }),
+        ]
+    }
+
+    /// A column that would say the same for every key is left out.
+    private var columnsForAPerson: [Column] {
+        var columns: [Column] = [("NAME", { $0.shownName })]
+        if Set(entries.map(\.key.token.serial)).count > 1 { columns.append(("TOKEN", { $0.token.label.printable })) }
+        if entries.contains(where: { $0.key.shownAlgorithm != KeyAlgorithm.p256.rawValue }) {
+            columns.append(("ALGORITHM", { $0.shownAlgorithm }))
+        }
+        return columns + [
+            ("FINGERPRINT", { $0.fingerprint ?? "-" }), ("POLICY", { $0.shownPolicy }),
+            ("MADE", { Self.day($0.created) }), ("LAST USED", { Self.day($0.lastUsed) }),
+            ("CERTIFICATE UNTIL", { Self.day(try? $0.token.certificateExpiry(for: $0)) }),
+        ]
+    }
+
+    private static func day(_ time: Int?) -> String {
+        time.flatMap { Host.format(unixTime: $0, as: "%Y-%m-%d") } ?? "-"
     }
 }
 

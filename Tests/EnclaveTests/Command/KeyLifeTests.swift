@@ -86,4 +86,23 @@ struct KeyLifeTests {
         try box.makeKey()
         try box.attempt("enclavectl \(command)").expectFailure(words)
     }
+
+    @Test func aTerminalGetsATableThatTellsKeysApart() throws {
+        let box = try Sandbox()
+        try box.shell(start + "enclavectl generate idle --policy presence")
+        let facts = try box.shell(
+            """
+            ssh-keygen -l -f site.pub | cut -d ' ' -f 2
+            date -u +%F -d "$(openssl x509 -in site.pem -noout -enddate | cut -d = -f 2)"
+            """
+        ).text.split(separator: "\n")
+        let rows = try box.inTerminal("enclavectl list", []).text.split(whereSeparator: \.isNewline).map {
+            $0.split(separator: " ")
+        }
+        #expect(rows[1].prefix(3) == ["site", facts[0], "unattended"])
+        #expect(rows[1].suffix(3).map(\.count) == [10, 10, 10])
+        #expect(rows[1].last == facts[1])
+        #expect(rows[2].suffix(2) == ["-", "-"])
+        #expect(try box.shell("enclavectl list | sed -n 2p | xargs").text == "site enclave p256 unattended")
+    }
 }
