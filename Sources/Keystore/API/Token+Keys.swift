@@ -8,10 +8,12 @@ extension Token {
     /// - Throws: What reading a `TokenStore` throws.
     public func keys() throws -> [Key] { try keys(ObjectQuery(kind: .privateKey)) }
 
-    /// The keys with this label, or that this `pkcs11:` URI describes.
+    /// The keys with this label or ssh fingerprint, or that this `pkcs11:` URI describes.
     package func keys(named name: String) throws -> [Key] {
         guard PKCS11URI.looksLikeOne(name) else {
-            return try keys(ObjectQuery(kind: .privateKey, label: Bytes(name.utf8)))
+            let labelled = try keys(ObjectQuery(kind: .privateKey, label: Bytes(name.utf8)))
+            guard labelled.isEmpty, name.hasPrefix("SHA256:") else { return labelled }
+            return try keys().filter { $0.fingerprint == name }
         }
         let uri = try PKCS11URI(parsing: name)
         guard uri["object"] ?? uri["id"] != nil, (uri["type"]?.text ?? "private") == "private" else {
@@ -31,13 +33,15 @@ extension Token {
             throw EnclaveError(
                 .notFound, "The token \(label.quoted) has no key \(name.quoted). `enclavectl list` shows its keys.")
         }
-        guard matches.count == 1 else {
+        // Exact copies differ in nothing that a person could name, so the first stands for them.
+        let names = Set(matches.map { Fields.join([$0.record.label, $0.id, $0.record.value]) })
+        guard names.count == 1 else {
             let uris = Set(matches.map(\.exactURI)).sorted()
-            let next =
-                uris.count == 1
-                ? "They share an id too. Change one with `pkcs11-tool --set-id`."
-                : "Name one by its URI: \(uris.prefix(5).joined(separator: " or "))"
-            throw EnclaveError(.invalidInput, "\(matches.count) keys match \(name.quoted). \(next)")
+            let choices = uris.count == names.count ? uris : matches.map { $0.fingerprint ?? $0.exactURI }
+            throw EnclaveError(
+                .invalidInput,
+                "\(matches.count) keys match \(name.quoted). Name one as "
+                    + choices.prefix(5).map(\.shellWord).joined(separator: " or "))
         }
         return key
     }

@@ -105,4 +105,18 @@ struct KeyLifeTests {
         #expect(rows[2].suffix(2) == ["-", "-"])
         #expect(try box.shell("enclavectl list | sed -n 2p | xargs").text == "site enclave p256 unattended")
     }
+
+    @Test(arguments: ["01", "02"]) func twoKeysWithOneNameAreEachWithinReach(secondID: String) throws {
+        let box = try Sandbox()
+        try box.makeToken(pin: nil)
+        try box.shell(
+            "for id in 01 \(secondID); do pkcs11-tool --module $MODULE -k --key-type EC:prime256v1 --label twin --id $id; done"
+        )
+        let advice = try box.attempt("enclavectl public twin").errors.trimmingCharacters(in: .newlines)
+        let choices = try #require(advice.components(separatedBy: "Name one as ").last).components(separatedBy: " or ")
+        try #require(choices.count == 2)
+        try box.shell("enclavectl rename \(choices[0]) first; enclavectl delete \(choices[1]) --yes")
+        #expect(try labels(box) == "first first")
+        #expect(box.trySigning("first") == nil)
+    }
 }
