@@ -6,6 +6,7 @@ Runs the command in a pseudo-terminal, types the PIN at each prompt for one, and
 import os
 import pty
 import re
+import select
 import sys
 import termios
 
@@ -16,10 +17,15 @@ if child == 0:
 
 line = b""
 try:
-    while piece := os.read(terminal, 4096):
-        sys.stdout.buffer.write(piece)
-        sys.stdout.buffer.flush()
-        line = (line + piece).rpartition(b"\n")[2]
+    while True:
+        # age shows its prompt first, and hides the input only then.
+        if select.select([terminal], [], [], 0.05)[0]:
+            piece = os.read(terminal, 4096)
+            if not piece:
+                break
+            sys.stdout.buffer.write(piece)
+            sys.stdout.buffer.flush()
+            line = (line + piece).rpartition(b"\n")[2]
         is_hidden = not termios.tcgetattr(terminal)[3] & termios.ECHO
         if is_hidden and re.search(rb"(PIN|[Pp]assword).*: ?$", line):
             os.write(terminal, pin.encode() + b"\n")
