@@ -49,9 +49,9 @@ final class Identities: @unchecked Sendable {
         var current: [Identity] = []
         var reserve: [Identity] = []
         for (blob, key) in try refresh() {
-            let blobs = [key.sshCertificate, blob].compactMap { $0 }
+            let blobs = [try? key.token.sshCertificate(for: key), blob].compactMap { $0 }
             let identities = blobs.map { Identity(blob: $0, comment: Bytes(key.name.printable.utf8)) }
-            if key.isInReserve { reserve += identities } else { current += identities }
+            if key.isRetired || key.isStaged { reserve += identities } else { current += identities }
         }
         return (current, reserve)
     }
@@ -76,9 +76,4 @@ final class Identities: @unchecked Sendable {
         lock.withLock { keys = fresh }
         return found
     }
-}
-
-extension Key {
-    fileprivate var sshCertificate: Bytes? { nil }
-    fileprivate var isInReserve: Bool { isRetired || isStaged }
 }
