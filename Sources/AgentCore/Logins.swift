@@ -137,6 +137,6 @@ extension Token {
         // A locked PIN is refused whatever it is, in words that name the cure.
         if status.isLocked { _ = try login(pin: PIN("")) }
         let warning = status.hasFailures ? " \(status.triesText)" : ""
-        return "Enter the PIN for \(label.asQuotation): \(request.wish).\(warning)"
+        return "\(request.wish).\(warning) Enter the PIN for \(label.asQuotation):"
     }
 }

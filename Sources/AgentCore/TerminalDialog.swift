@@ -30,7 +30,7 @@ struct TerminalDialog: Dialog {
     }
 
     func askForPIN(_ text: String, until deadline: Double) throws -> SecretBytes {
-        try ask("\(text)\r\nPIN: ", isSecret: true, until: deadline)
+        try ask("\(text) ", isSecret: true, until: deadline)
     }
 
     func show(_ text: String) throws -> Helper? {
