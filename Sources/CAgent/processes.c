@@ -13,6 +13,7 @@
 #ifdef __APPLE__
 
 #include <libproc.h>
+#include <sys/param.h>
 #include <sys/sysctl.h>
 
 /* From sys/ptrace.h. */

@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #ifdef __APPLE__
-/* From launch.h. */
-extern int launch_activate_socket(const char *name, int **descriptors, size_t *count);
+#include <launch.h>
 #endif
 
 static int abandon(int descriptor) {
