@@ -39,6 +39,8 @@ extension TPMDevice.Workspace {
         if let shared = try key(at: Self.sharedAddress, named: name) { return shared }
         let transient = try transientRoot()
         if let transient, try connection.name(of: transient) == name { return transient }
+        // It would take one of three slots, and making a key under a persistent root needs all of them.
+        if let transient { connection.flush(transient) }
         if let own = try key(at: Self.ownAddress, named: name) { return own }
         if let address = try persistentAddress(of: name), let moved = try key(at: address, named: name) { return moved }
         guard transient != nil else { throw Self.ownerPassword("does not hold this token's storage key") }

@@ -34,6 +34,7 @@ struct TPMStorageRootTests {
         try box.shell("tpm2_evictcontrol -C o -P secret -c 0x81000001; tpm2_changeauth -c owner -p secret")
         try box.attempt("enclavectl sign key pin").expectFailure("has lost a persistent storage key")
         try box.persistStorageKey("ecc256", at: "0x81000007")
+        try box.shell("enclavectl generate another")
         #expect(box.trySigning() == nil)
     }
 
