@@ -53,7 +53,8 @@ extension Sandbox {
             environment["DBUS_SESSION_BUS_ADDRESS"] = try startBus("session-bus")
         }
         let tcti = "tabrmd:bus_type=session"
-        (environment["ENCLAVE_PKCS11_TCTI"], environment["TPM2TOOLS_TCTI"]) = (tcti, tcti)
+        environment["ENCLAVE_PKCS11_TCTI"] = tcti
+        environment["TPM2TOOLS_TCTI"] = tcti
         let command = [
             "tpm2-abrmd", "--session", "--allow-root", "--max-transients=3", "--max-sessions=3",
             "--tcti=swtpm:path=\(path("tpm"))",

@@ -13,13 +13,13 @@ struct TPMBootStateTests {
         _ = try extend(8)
         #expect(box.trySigning() == nil)
         _ = try extend(7)
-        #expect(
-            try box.trySigning() == .bootStateChanged
-                && box.shell("enclavectl list --check").text.contains("unavailable: The key is bound"))
+        #expect(box.trySigning() == .bootStateChanged)
+        #expect(try box.shell("enclavectl list --check").text.contains("unavailable: The key is bound"))
         try box.startTPM()
         #expect(box.trySigning() == nil)
         _ = try extend(0)
-        #expect(try box.shell("enclavectl rotate key").errors.contains("enrolled afresh") && box.trySigning() == nil)
+        #expect(try box.shell("enclavectl rotate key").errors.contains("enrolled afresh"))
+        #expect(box.trySigning() == nil)
         #expect(try box.keystore().token().key(named: "key").pcrs == [0, 7])
     }
 

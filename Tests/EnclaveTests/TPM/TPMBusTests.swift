@@ -12,7 +12,8 @@ struct TPMBusTests {
         try box.startTPM(options: ["--log", "file=traffic,level=20"])
         try box.makeKey()
         let login = try box.login()
-        let (token, secret) = (login.token, try login.tokenSecret())
+        let token = login.token
+        let secret = try login.tokenSecret()
         let keys = [try token.key(named: "key"), try login.generateKey(named: "bound", pcrs: [0])]
         let seal = try #require(try token.read { database, _ in try database.seal(.user, slot: 0) })
         let credential = try seal.credential(pin: PIN(Sandbox.pin), deviceKey: token.deviceKey())

@@ -15,16 +15,15 @@ struct TPMLockoutTests {
             reason { try token.login(pin: PIN(pin)) }
         }
         #expect(attempts == [.pinIncorrect, .pinIncorrect, .pinIncorrect, .pinLocked, .pinLocked])
-        #expect(
-            try reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked
-                && token.pinStatus().user.failures == 3)
+        #expect(reason { try token.login(.officer, pin: PIN(Sandbox.soPIN)) } == .pinLocked)
+        #expect(try token.pinStatus().user.failures == 3)
         let report = try box.attempt("enclavectl doctor").text
-        #expect(report.contains("locked out for up to 1000 s") && report.contains("It has no password"))
+        #expect(report.contains("locked out for up to 1000 s"))
+        #expect(report.contains("It has no password"))
         try box.shell(
             "enclavectl --token open sign key pin; tpm2_dictionarylockout -c; tpm2_changeauth -c lockout secret")
-        #expect(
-            try reason { try token.login(pin: PIN(Sandbox.pin)) } == nil
-                && !box.shell("enclavectl doctor").text.contains("no password"))
+        #expect(reason { try token.login(pin: PIN(Sandbox.pin)) } == nil)
+        #expect(try !box.shell("enclavectl doctor").text.contains("no password"))
     }
 
     private func guess(_ box: Sandbox) throws -> Outcome {

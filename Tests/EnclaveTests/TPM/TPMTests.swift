@@ -61,9 +61,11 @@ struct TPMTests {
         let key = try client.privateKey()
         _ = try client.sign(with: key)
         try box.stopTPM()
-        #expect(try code { try client.sign(with: key) } == CKR_DEVICE_ERROR && client.privateKey() == key)
+        #expect(code { try client.sign(with: key) } == CKR_DEVICE_ERROR)
+        #expect(try client.privateKey() == key)
         let failure = try box.attempt("enclavectl sign key pin --pin-file pin")
-        #expect(failure.errors.split(separator: "\n").count == 1 && failure.errors.contains("Check that it is running"))
+        #expect(failure.errors.split(separator: "\n").count == 1)
+        #expect(failure.errors.contains("Check that it is running"))
         #expect(try box.shell("enclavectl list --check --pin-file pin").text.contains("unavailable: "))
         try box.attempt("enclavectl init --replace --no-pin").expectFailure("Check that it is running")
         try box.startTPM()
@@ -82,7 +84,8 @@ struct TPMTests {
         let box = try Sandbox()
         box.environment.merge(["ENCLAVE_PKCS11_BACKEND": "auto", "ENCLAVE_PKCS11_TCTI": tcti]) { $1 }
         try box.attempt("enclavectl generate key --no-pin").expectFailure(explanation)
-        #expect(try box.keystore().tokens().isEmpty && !Paths.exists(box.path("ran")))
+        #expect(try box.keystore().tokens().isEmpty)
+        #expect(try !Paths.exists(box.path("ran")))
     }
 
     @Test(.needsRoot) func aForbiddenDeviceNamesTheCure() throws {
