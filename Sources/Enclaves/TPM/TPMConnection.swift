@@ -56,7 +56,9 @@ final class TPMConnection {
     func flush(keeping kept: [ESYS_TR]) {
         for var handle in loaded.reversed() where !kept.contains(handle) {
             // ESAPI frees its record of the credential without zeroing it.
-            try? setCredential(Bytes(repeating: 0, count: 32), for: handle)
+            var zeros = TPM2B_AUTH()
+            zeros.size = 32
+            _ = tss.Esys_TR_SetAuth(context, handle, &zeros)
             if tss.Esys_FlushContext(context, handle) != 0 { _ = tss.Esys_TR_Close(context, &handle) }
         }
         loaded.removeAll { !kept.contains($0) }
@@ -73,6 +75,9 @@ final class TPMConnection {
 
     func setCredential(_ credential: some ByteSource, for handle: ESYS_TR) throws {
         var value = try TPM2B_AUTH(credential)
+        // The TPM drops the zeros at the end of a credential, and tpm2-tss 3 does not. Where a salt follows it, they
+        // would come to different session keys, and one right credential in 256 would be refused.
+        value.size -= UInt16(credential.withUnsafeBytes { $0.reversed().prefix { $0 == 0 }.count })
         try check(tss.Esys_TR_SetAuth(context, handle, &value))
     }
 
