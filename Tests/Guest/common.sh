@@ -59,6 +59,6 @@ measure_kernel() {
 
 sign_kernel() {
   printf %s "$1" >kernel
-  /usr/lib/systemd/systemd-measure sign --linux=kernel --bank=sha256 --phase=ready --private-key=signer.key \
-    --public-key=signer.pem >/run/systemd/tpm2-pcr-signature.json
+  PATH=/usr/lib/systemd:/lib/systemd systemd-measure sign --linux=kernel --bank=sha256 --phase=ready \
+    --private-key=signer.key --public-key=signer.pem >/run/systemd/tpm2-pcr-signature.json
 }
