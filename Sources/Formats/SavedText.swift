@@ -20,13 +20,15 @@ package struct SavedText {
 
     /// The file itself, unless it is what the command prints with --json: then the first of these members that it has.
     package static func content(of file: Bytes, inMembers names: [String]) -> Bytes {
-        guard let json = JSON(parsing: SavedText(file).bytes) else { return file }
+        let text = SavedText(file).lines.filter { !$0.starts(with: "//".utf8) }.joined(separator: [0x0A])
+        guard let json = JSON(parsing: Bytes(text)) else { return file }
         return names.lazy.compactMap { json[$0]?.string }.first.map { Bytes($0.utf8) } ?? file
     }
 
-    /// The lines that are neither empty nor comments.
+    /// The lines that are neither empty, nor comments, nor the fences of Markdown.
     package var lines: [Bytes] {
-        bytes.split(separator: 0x0A).map { Bytes($0.drop(while: \.isBlank)) }.filter { ($0.first ?? 0x23) != 0x23 }
+        bytes.split(separator: 0x0A).map { Bytes($0.drop(while: \.isBlank)) }
+            .filter { ($0.first ?? 0x23) != 0x23 && !$0.starts(with: "```".utf8) }
     }
 
     /// The content with no blanks and no comment lines.

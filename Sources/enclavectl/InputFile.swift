@@ -18,6 +18,9 @@ struct InputFile {
     func parse<Result>(_ parser: (Bytes) throws -> Result) throws -> Result {
         let contents = try file.readAll(limit: Limits.fileLength).exposed
         do {
+            guard !contents.isEmpty else {
+                throw EnclaveError(.invalidInput, "It is empty. Check the command that made it.")
+            }
             return try parser(contents)
         } catch let error as EnclaveError where error.reason == .invalidInput || error.reason == .unsupported {
             throw EnclaveError(error.reason, "Cannot use \(file.path.quoted). \(error)")

@@ -71,6 +71,7 @@ struct InputTests {
         let makers = [
             "echo Begin forwarded message:; cat key.crt",
             "echo ----- Begin forwarded message -----; cat key.pem; echo ----- End forwarded message -----",
+            "echo '```'; echo // mine; enclavectl public key --format x963 --json; echo '```'",
             "sed 's/^/> /' key.crt", "sed 's/^/> /' key.pub", "sed 's/^-----/\u{2014}\u{2013}/' key.pem",
             #"awk '{ printf "%s\\n", $0 }' key.pem"#, "fold -w 72 key.pub", "tr ' ' '\\n' <key.pub",
             pkcs7, "\(pkcs7) -outform DER", "\(pkcs7) | sed s/PKCS7/CERTIFICATE/", "\(pkcs7) -outform DER | base64",
