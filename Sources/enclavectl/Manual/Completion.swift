@@ -31,17 +31,24 @@ enum Completion {
                 rest=${rest:1}
                 printf %s "${rest%"$quote"}"
               else
+                # shellcheck disable=SC2162
                 IFS= read rest <<<"$rest"
                 printf %s "$rest"
               fi
             }
             # A name may hold anything, so it never passes through compgen, which would expand it.
             _enclavectl_names() {
-              local name start
+              local name start quote=${1:0:1} apostrophe="'\\\\''"
               start=$(_enclavectl_plain "$1")
               shift
               while IFS= read -r name; do
-                [[ $name != "$start"* ]] || COMPREPLY+=("$(printf %q "$name")")
+                [[ $name == "$start"* ]] || continue
+                # bash keeps a quote that is open, and closes it.
+                case $quote in
+                  \\') COMPREPLY+=("${name//\\'/$apostrophe}") ;;
+                  \\") COMPREPLY+=("$(sed 's/[\\\\"$`]/\\\\&/g; s/!/"\\\\!"/g' <<<"$name")") ;;
+                  *) COMPREPLY+=("$(printf %q "$name")") ;;
+                esac
               done < <("${COMP_WORDS[0]}" manual "$@" 2>/dev/null)
               return 0
             }
