@@ -1,3 +1,5 @@
+import AgePlugin
+
 /// A file that the user named, or standard input.
 struct InputFile {
     let file: File
@@ -27,7 +29,18 @@ struct InputFile {
         }
     }
 
-    func publicKey() throws -> PublicKey { try parse(PublicKey.init(parsing:)) }
+    /// The library knows nothing of age, so a recipient reaches it as PEM, beside whatever else the file holds.
+    func publicKey() throws -> PublicKey {
+        try parse { contents in
+            let text = SavedText(contents)
+            let recipients = text.lines.map { $0.prefix { !$0.isBlank }.text }.filter(Self.isAgeRecipient)
+            guard !recipients.isEmpty else { return try PublicKey(parsing: contents) }
+            let blocks = try recipients.map { try AgeRecipient.key(in: $0).pemRepresentation() }
+            return try PublicKey(parsing: text.bytes + Bytes("\n\(blocks.joined())".utf8))
+        }
+    }
+
+    private static func isAgeRecipient(_ word: String) -> Bool { word.lowercased().hasPrefix("age1tag1") }
 
     func message() throws -> SecretBytes { try file.readAll(limit: Limits.messageLength) }
 

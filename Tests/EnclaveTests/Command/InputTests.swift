@@ -93,7 +93,7 @@ struct InputTests {
         let box = try Sandbox.withChain()
         try box.shell("cat key.crt middle.crt | enclavectl certificate key -")
         let keys =
-            ["ssh", "pem", "der", "x963"].map { "public key --format \($0)" }
+            ["ssh", "pem", "der", "x963", "age"].map { "public key --format \($0)" }
             + ["certificate key", "certificate key --format der", "csr key --subject CN=a"]
         for json in ["", "--json"] {
             for command in keys {
