@@ -97,15 +97,8 @@ extension Key {
             "reuse_seconds": .number(reuseSeconds),
             "pcrs": .array(pcrs.map(JSON.number)), "ssh": text(key?.sshLine(comment: name)),
             "pem": text(try? key?.pemRepresentation()), "fingerprint": text(try? key?.sshFingerprint()),
+            "created": created?.asJSONTime ?? .null, "last_used": lastUsed?.asJSONTime ?? .null,
             "certificate_expires": (try? token.certificateExpiry(for: self))?.asJSONTime ?? .null,
         ]
-    }
-}
-
-extension String {
-    /// One word for a POSIX shell.
-    var shellWord: String {
-        let isPlain = !isEmpty && utf8.allSatisfy { $0.isAlphanumeric || "/._-+@:=,".utf8.contains($0) }
-        return isPlain ? self : "'" + printable.unicodeScalars.map { $0 == "'" ? #"'\''"# : String($0) }.joined() + "'"
     }
 }
