@@ -129,5 +129,36 @@ struct TPMBusTests {
         box.environment["ENCLAVE_PKCS11_TCTI"] = nil
         #expect(box.trySigning() == nil)
     }
+
+    @Test(arguments: [1, 2, 32]) func aCredentialMayEndInZeros(count: Int) throws {
+        let box = try Sandbox(.tpm)
+        let credential = try SecretBytes(
+            copying: Bytes(repeating: 7, count: 32 - count) + Bytes(repeating: 0, count: count))
+        let enclave = try box.makeToken().enclave()
+        let tpm = try enclave.bound(to: enclave.makeRoot(deviceKey: credential, owner: credential), owner: credential)
+        let seal = try tpm.seal(SecretBytes(copying: [1, 2, 3] as Bytes), credential: credential, isGuessable: true)
+        #expect(try tpm.unseal(seal, credential: credential)?.exposed == [1, 2, 3])
+        for access in [Access(), Access(pcrs: 1)] {
+            let made = try tpm.generate(.p256, access: access, credential: credential)
+            let key = try tpm.open(
+                WrappedKey(publicKey: made.publicKey, blob: made.blob, credential: credential, access: access))
+            let peer = try SoftwareKeyPair(generating: .p256)
+            #expect(
+                try key.agree(with: peer.publicKey, approval: nil).exposed == peer.agree(with: made.publicKey).exposed)
+        }
+    }
+
+    /// One value in 256 starts or ends with a zero, which the TPM and tpm2-tss must treat alike.
+    @Test func slowlyAThousandRandomLoginsSucceed() throws {
+        let box = try Sandbox(.tpm)
+        let secret = try SecretBytes(randomCount: 32)
+        let enclave = try box.makeToken().enclave()
+        let tpm = try enclave.bound(to: enclave.makeRoot(deviceKey: secret, owner: secret), owner: secret)
+        for _ in 1...1000 {
+            let credential = try SecretBytes(randomCount: 32)
+            let seal = try tpm.seal(secret, credential: credential, isGuessable: false)
+            try #require(try tpm.unseal(seal, credential: credential) != nil)
+        }
+    }
 }
 #endif
