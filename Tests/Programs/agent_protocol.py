@@ -111,6 +111,14 @@ class AgentTests(unittest.TestCase):
             self.assertEqual([len(half) for half in halves], [number.bit_length() // 8 + 1 for number in numbers])
             public.verify(utils.encode_dss_signature(*numbers), data, ec.ECDSA(hashes.SHA256()))
 
+    def test_each_use_is_on_record_also_after_the_file_is_erased(self):
+        client = Client(self)
+        for _ in range(2):
+            Path("store/uses.log").unlink(missing_ok=True)
+            for _ in range(5):
+                client.ask(sign(LAPTOP, b"data"))
+            self.assertEqual(len(lines("store/uses.log")), 5)
+
     def test_waiting_requests_share_one_question_for_the_pin(self):
         Path("hold").touch()
         clients = [Client(self).send(sign(LAPTOP, b"data")) for _ in range(12)]

@@ -101,7 +101,7 @@ extension Login {
             } else {
                 result = try approved(errand.request, open, object, operation)
             }
-            token.append(UseRecord(errand.request, keyID: object.uniqueID, token: token))
+            KeptUseLog.shared.append(UseRecord(errand.request, keyID: object.uniqueID, token: token), for: token)
             return result
         } catch {
             errand.record(failure: error)
