@@ -15,7 +15,7 @@ struct Choices {
     }
 }
 
-private struct Target {
+struct Target {
     let seeds: () throws -> [Bytes]
     let run: (Bytes) throws -> Void
 
@@ -25,13 +25,13 @@ private struct Target {
     }
 }
 
-private func texts(_ items: String...) -> [Bytes] { items.map { Bytes($0.utf8) } }
+func texts(_ items: String...) -> [Bytes] { items.map { Bytes($0.utf8) } }
 
 private func makeTargets() throws -> [String: Target] {
     let pair = try SoftwareKeyPair(generating: .p256)
     let key = pair.publicKey
     let sign = { (message: Bytes) in try pair.sign(digest: Hash.sha256.digest(of: message)) }
-    let handover = try Handover(successor: key, issuedAt: 1).signed(by: sign)
+    let handover = try Handover(successor: key, issuedAt: 1).signed(as: key, by: sign)
     let signature = try ECDSA.der(fromRaw: sign([]))
     return [
         "boundary": Target(seeds: (0..<64).map { _ in (try? Random.bytes(400)) ?? [] }) {
@@ -99,7 +99,7 @@ private nonisolated(unsafe) var chosen: Target?
 public func setUp(_: UnsafeRawPointer, _: UnsafeRawPointer) -> Int32 {
     let name = Host.environment["FUZZ_TARGET"] ?? ""
     do {
-        let targets = try makeTargets()
+        let targets = try makeTargets().merging(AgentTargets().targets()) { first, _ in first }
         guard let target = targets[name] else {
             try File(descriptor: STDOUT_FILENO, path: "").write(
                 Bytes(targets.keys.sorted().joined(separator: " ").utf8))
