@@ -88,7 +88,8 @@ package struct CertificateFile {
 
     private static func encodings(inPKCS7 der: Bytes) throws -> [Bytes] {
         try Libcrypto.call {
-            var message = PKCS7_new_ex(Libcrypto.context, Libcrypto.properties)
+            // With no properties: a decoding that fails frees the message, but not its copy of them.
+            var message = PKCS7_new_ex(Libcrypto.context, nil)
             defer { PKCS7_free(message) }
             let isWhole = der.withUnsafeBufferPointer { bytes in
                 var cursor = bytes.baseAddress
