@@ -64,15 +64,20 @@ package struct MechanismRequest {
         let info: Bytes
     }
 
+    /// The specification names the hash by its digest. Java names it by its HMAC, which CKM_HKDF_DERIVE takes too.
     func hkdf() throws -> HKDF {
         let given: ENCLAVE_HKDF_PARAMS = try structure()
         let (extracts, expands) = (given.bExtract != 0, given.bExpand != 0)
         let saltType = extracts ? given.ulSaltType : CKF_HKDF_SALT_NULL
         let salt = saltType == CKF_HKDF_SALT_DATA ? try Self.bytes(given.pSalt, given.ulSaltLen) : .empty
         let info = expands ? try Self.bytes(given.pInfo, given.ulInfoLen) : .empty
+        let isNamed = { (hash: Hash) in
+            given.prfHashMechanism == hash.digestCode
+                || (type == CKM_HKDF_DERIVE && given.prfHashMechanism == hash.hmacCode)
+        }
         guard extracts || expands, [CKF_HKDF_SALT_NULL, CKF_HKDF_SALT_DATA, CKF_HKDF_SALT_KEY].contains(saltType),
             salt.count <= Limits.attributeLength, info.count <= KeyDerivation.longestInfo,
-            let hash = Hash.allCases.first(where: { $0.prfCodes.contains(given.prfHashMechanism) })
+            let hash = Hash.allCases.first(where: { isNamed($0) })
         else {
             throw Self.invalid(
                 "HKDF needs a step, a SHA-1 or SHA-2 hash, a known salt type, and at most 1 KiB of info.")

@@ -130,8 +130,8 @@ extension Failure {
 }
 
 extension Hash {
-    /// HKDF's hash is named by its digest, or by some clients by its HMAC.
-    var prfCodes: [CK_MECHANISM_TYPE] { [codes.digest, codes.hmac] }
+    var digestCode: CK_MECHANISM_TYPE { codes.digest }
+    var hmacCode: CK_MECHANISM_TYPE { codes.hmac }
     var keyTypeCode: CK_KEY_TYPE { codes.keyType }
     var kdfCode: CK_ULONG { codes.kdf }
 

@@ -131,6 +131,11 @@ extension InProcess {
                 return try client.get(client.derive(client.method(CKM_HKDF_DERIVE, parameters), from: base), CKA_VALUE)
             }
             #expect(outputs[0] == outputs[1])
+            var byHMAC = ENCLAVE_HKDF_PARAMS()
+            byHMAC.bExpand = 1
+            byHMAC.prfHashMechanism = CKM_SHA256_HMAC
+            let asData = code { try client.derive(client.method(CKM_HKDF_DATA, byHMAC), from: base, [:]) }
+            #expect(asData == CKR_MECHANISM_PARAM_INVALID)
         }
 
         @Test(arguments: [(64, true, CKR_OK), (65, true, CKR_KEY_INDIGESTIBLE), (65, false, CKR_OK)])
