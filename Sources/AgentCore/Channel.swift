@@ -11,7 +11,7 @@ package final class Channel: Sendable {
     init(descriptor: Int32, path: String) { socket = File(descriptor: descriptor, path: path) }
 
     package convenience init(connectingTo path: String) throws {
-        let descriptor = ep_connect(path)
+        let descriptor = ep_connect(path.cPath)
         guard descriptor >= 0 else { throw EnclaveError.system("connect to \(path.quoted)") }
         self.init(descriptor: descriptor, path: path)
     }

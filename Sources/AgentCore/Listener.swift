@@ -35,16 +35,16 @@ package final class Listener: Sendable {
                 throw EnclaveError(
                     .alreadyExists, "An agent already listens on \(path.quoted). Use it, or end it first.")
             }
-            unlink(path)
+            unlink(path.cPath)
         }
-        let descriptor = ep_listen(path)
+        let descriptor = ep_listen(path.cPath)
         guard descriptor >= 0 else { throw EnclaveError.system("listen on \(path.quoted)") }
         socket = File(descriptor: descriptor, path: path)
         identity = try Paths.status(path)?.identity
     }
 
     package static func checkLength(of path: String) throws {
-        guard path.utf8.count <= ep_longest_socket_path() else {
+        guard path.pathBytes.count <= ep_longest_socket_path() else {
             throw EnclaveError(
                 .limitExceeded,
                 "\(path.quoted) is longer than the \(ep_longest_socket_path()) bytes that a socket's path may have. "
@@ -54,11 +54,11 @@ package final class Listener: Sendable {
 
     /// Removes the socket's file, if it is still the one that we made.
     func withdraw() {
-        if let identity, (try? Paths.status(socket.path))?.identity == identity { unlink(socket.path) }
+        if let identity, (try? Paths.status(socket.path))?.identity == identity { unlink(socket.path.cPath) }
     }
 
     private static func isAbandoned(_ path: String) -> Bool {
-        let descriptor = ep_connect(path)
+        let descriptor = ep_connect(path.cPath)
         guard descriptor >= 0 else { return errno == ECONNREFUSED }
         close(descriptor)
         return false

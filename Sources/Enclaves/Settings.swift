@@ -19,6 +19,15 @@ package struct Settings: Sendable {
 
     /// The store's folder as an absolute path, since the host may change its directory.
     package func home() throws -> String {
+        let home = try namedHome()
+        guard !home.isUTF8Path else { return home }
+        // An earlier release put replacement characters into such a path, and the keys that it made are still there.
+        let mended = home.pathBytes.text
+        let isStore = { (folder: String) in (try? Paths.exists("\(folder)/tokens.db")) == true }
+        return isStore(mended) && !isStore(home) ? mended : home
+    }
+
+    private func namedHome() throws -> String {
         guard let home = self["ENCLAVE_PKCS11_HOME"] ?? Host.dataHome(in: environment).map({ "\($0)/\(Product.name)" })
         else {
             throw EnclaveError(.notFound, "This account has no home folder. Set ENCLAVE_PKCS11_HOME.")

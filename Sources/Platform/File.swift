@@ -11,7 +11,7 @@ package final class File: Sendable {
 
     /// Opens with the flags of open(2). A new file gets mode 0600.
     package convenience init(_ path: String, _ flags: Int32) throws {
-        let descriptor = retrying { ep_open(AT_FDCWD, path, flags) }
+        let descriptor = retrying { ep_open(AT_FDCWD, path.cPath, flags) }
         guard descriptor >= 0 else { throw EnclaveError.system("open \(path.quoted)") }
         self.init(descriptor: descriptor, path: path)
     }

@@ -28,7 +28,7 @@ package final class Folder: Sendable {
     /// Nil if nothing has that name.
     package func status(of name: String) throws -> FileStatus? {
         var status = stat()
-        if fstatat(file.descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0 { return FileStatus(status) }
+        if fstatat(file.descriptor, name.cPath, &status, AT_SYMLINK_NOFOLLOW) == 0 { return FileStatus(status) }
         guard errno == ENOENT else { throw EnclaveError.system("examine \(path(of: name).quoted)") }
         return nil
     }
@@ -50,7 +50,7 @@ package final class Folder: Sendable {
         var names: [String] = []
         while let entry = readdir(listing), let offset = MemoryLayout<dirent>.offset(of: \.d_name) {
             // The entry is only as long as its name, so d_name must not be read as a whole.
-            names.append(String(cString: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self)))
+            names.append(String(cPath: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self)))
         }
         return names.filter { $0 != "." && $0 != ".." }.sorted()
     }
@@ -58,11 +58,11 @@ package final class Folder: Sendable {
     /// Opens a folder in this one, making it durably and with mode 0700 if it is missing.
     package func ensureFolder(_ name: String, takingOwner: Bool = true) throws -> Folder {
         if let existing = try folder(name) { return existing }
-        guard mkdirat(file.descriptor, name, 0o700) == 0 || errno == EEXIST else {
+        guard mkdirat(file.descriptor, name.cPath, 0o700) == 0 || errno == EEXIST else {
             throw EnclaveError.system("make \(path(of: name).quoted)")
         }
         // A umask can take away even the owner's right to open it. Root needs no such right, and follows no link.
-        if geteuid() != 0 { fchmodat(file.descriptor, name, 0o700, 0) }
+        if geteuid() != 0 { fchmodat(file.descriptor, name.cPath, 0o700, 0) }
         guard let made = try folder(name) else { throw EnclaveError.system("open \(path(of: name).quoted)") }
         try settle(made.file, mode: 0o700, takingOwner: takingOwner)
         try file.sync()
@@ -95,7 +95,7 @@ package final class Folder: Sendable {
     }
 
     package func move(_ name: String, to newName: String) throws {
-        guard renameat(file.descriptor, name, file.descriptor, newName) == 0 else {
+        guard renameat(file.descriptor, name.cPath, file.descriptor, newName) == 0 else {
             throw EnclaveError.system("rename \(path(of: name).quoted)")
         }
     }
@@ -107,13 +107,13 @@ package final class Folder: Sendable {
             for name in try inner.names() { try inner.remove(name, beforeRemoving: beforeRemoving) }
         }
         if type == S_IFREG { beforeRemoving(self, name) }
-        guard unlinkat(file.descriptor, name, type == S_IFDIR ? AT_REMOVEDIR : 0) == 0 else {
+        guard unlinkat(file.descriptor, name.cPath, type == S_IFDIR ? AT_REMOVEDIR : 0) == 0 else {
             throw EnclaveError.system("remove \(path(of: name).quoted)")
         }
     }
 
     private func entry(_ name: String, _ flags: Int32) throws -> File? {
-        let descriptor = retrying { ep_open(file.descriptor, name, flags | O_NOFOLLOW) }
+        let descriptor = retrying { ep_open(file.descriptor, name.cPath, flags | O_NOFOLLOW) }
         if descriptor >= 0 { return File(descriptor: descriptor, path: path(of: name)) }
         let cause = errno
         if cause == ENOENT { return nil }
@@ -139,14 +139,14 @@ package final class Folder: Sendable {
             walked += "/\(name.text)"
             guard let status = try Paths.status(walked), status.type == S_IFLNK else { continue }
             var target = Bytes(repeating: 0, count: Int(PATH_MAX))
-            let length = readlink(walked, &target, target.count)
+            let length = readlink(walked.cPath, &target, target.count)
             guard owners.contains(status.owner), length > 0, depth < 8 else {
                 throw EnclaveError(
                     .notPermitted,
                     "\(walked.quoted) is a link from one account to another's folder, which root does not follow. "
                         + "Name the folder itself.")
             }
-            let next = target.prefix(length).text
+            let next = String(pathBytes: Bytes(target.prefix(length)))
             try refuseLinks(
                 in: next.hasPrefix("/") ? next : "\(parent)/\(next)", unlessOwnedBy: owners, depth: depth + 1)
         }

@@ -8,11 +8,11 @@ package final class Helper {
 
     package init(path: String, arguments: [String], environment: [String: String]) throws {
         let words = ([path] + arguments).map { strdup($0) } + [nil]
-        let variables = environment.map { strdup("\($0)=\($1)") } + [nil]
+        let variables = environment.map { strdup("\($0)=\($1)".cPath) } + [nil]
         defer { for text in words + variables { free(text) } }
         var descriptor: Int32 = -1
         var memory: UnsafeMutableRawPointer?
-        child = ep_spawn(path, words, variables, &descriptor, &memory)
+        child = ep_spawn(path.cPath, words, variables, &descriptor, &memory)
         guard child > 0 else {
             defer { free(memory) }
             throw EnclaveError.system("start \(path.quoted)")

@@ -29,7 +29,7 @@ package enum Host {
             cursor += 1
             guard let equals = strchr(entry, Int32(UInt8(ascii: "="))) else { continue }
             let name = String(decoding: RawBytes(start: entry, count: equals - entry), as: UTF8.self)
-            variables[name] = variables[name] ?? String(cString: equals + 1)
+            variables[name] = variables[name] ?? String(cPath: equals + 1)
         }
         return variables
     }
@@ -49,7 +49,7 @@ package enum Host {
             guard let start = strings.baseAddress, getpwuid_r(geteuid(), &entry, start, strings.count, &found) == 0,
                 found != nil, let name = entry.pw_name, let home = entry.pw_dir
             else { return nil }
-            return (String(cString: name), String(cString: home))
+            return (String(cString: name), String(cPath: home))
         }
     }
 
@@ -89,7 +89,7 @@ package enum Host {
     package static var executablePath: String? {
         var path = Bytes(repeating: 0, count: Int(PATH_MAX) + 1)
         guard ep_executable_path(&path, path.count) else { return nil }
-        return String(decoding: path.prefix { $0 != 0 }, as: UTF8.self)
+        return String(pathBytes: Bytes(path.prefix { $0 != 0 }))
     }
 
     /// Seconds since some moment in the past. Never goes back, and counts sleep.

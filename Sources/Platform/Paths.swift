@@ -3,7 +3,7 @@ package enum Paths {
     /// Nil if nothing has that name.
     package static func status(_ path: String, followingLinks: Bool = false) throws -> FileStatus? {
         var status = stat()
-        if (followingLinks ? stat(path, &status) : lstat(path, &status)) == 0 { return FileStatus(status) }
+        if (followingLinks ? stat(path.cPath, &status) : lstat(path.cPath, &status)) == 0 { return FileStatus(status) }
         guard errno == ENOENT else { throw EnclaveError.system("examine \(path.quoted)") }
         return nil
     }
@@ -21,8 +21,8 @@ package enum Paths {
     package static func resolved(_ path: String) -> String? {
         // With no buffer, libc would take one from the host's allocator, which is not ours.
         var resolved = Bytes(repeating: 0, count: Int(PATH_MAX) + 1)
-        guard realpath(path, &resolved) != nil else { return nil }
-        return resolved.prefix { $0 != 0 }.text
+        guard realpath(path.cPath, &resolved) != nil else { return nil }
+        return String(pathBytes: Bytes(resolved.prefix { $0 != 0 }))
     }
 
     package static func names(in folder: String) throws -> [String] { try Folder(folder)?.names() ?? [] }
@@ -37,6 +37,8 @@ package enum Paths {
     package static func findProgram(_ name: String, searchPath: String?) -> String? {
         let folders = (searchPath ?? "/usr/local/bin:/usr/bin:/bin").split(separator: ":").filter { $0.hasPrefix("/") }
         let candidates = name.contains("/") ? [name] : folders.map { "\($0)/\(name)" }
-        return candidates.first { access($0, X_OK) == 0 && (try? status($0, followingLinks: true))?.type == S_IFREG }
+        return candidates.first {
+            access($0.cPath, X_OK) == 0 && (try? status($0, followingLinks: true))?.type == S_IFREG
+        }
     }
 }

@@ -16,6 +16,8 @@ extension String {
         for scalar in unicodeScalars {
             if scalar.isDisruptive {
                 result += "\\u{\(String(scalar.value, radix: 16))}"
+            } else if let byte = scalar.carriedByte {
+                result += "<\([byte].hex)>"
             } else {
                 result.unicodeScalars.append(scalar)
             }
@@ -28,6 +30,11 @@ extension String {
 
     /// One word for a POSIX shell.
     package var shellWord: String {
+        guard isUTF8Path else {
+            let octal = { (byte: UInt8) in "\\\(String(0o1000 + Int(byte), radix: 8).dropFirst())" }
+            let spelled = pathBytes.map { $0.isAlphanumeric || $0 == UInt8(ascii: "/") ? [$0].text : octal($0) }
+            return "\"$(printf '\(spelled.joined())')\""
+        }
         let isPlain = !isEmpty && utf8.allSatisfy { $0.isAlphanumeric || "/._-+@:=,".utf8.contains($0) }
         return isPlain ? self : "'" + printable.unicodeScalars.map { $0 == "'" ? #"'\''"# : String($0) }.joined() + "'"
     }

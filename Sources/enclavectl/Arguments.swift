@@ -15,7 +15,7 @@ struct Arguments {
             option(name: strdup($0.name), has_arg: $0.value == nil ? 0 : 1, flag: nil, val: $1)
         }
         let given = UnsafeBufferPointer(start: ep_arguments(), count: Int(ep_argument_count())).compactMap { $0 }
-        let all = given.map { Self.text($0) }
+        let all = given.map { String(cPath: $0) }
         Report.wantsJSON = all.prefix { $0 != "--" }.contains("--json")
         while true {
             let word = all.dropFirst(Int(ep_option_index())).first ?? ""
@@ -30,7 +30,7 @@ struct Arguments {
             case Int32(UInt8(ascii: "h")): options.append((Option.help.name, ""))
             // No abbreviations: a later option could make one ambiguous, and --pin would pass for --pin-file.
             case let code where code >= firstCode && spelled == "--\(known[Int(code - firstCode)].name)":
-                options.append((String(spelled.dropFirst(2)), ep_option_value().map { Self.text($0) } ?? ""))
+                options.append((String(spelled.dropFirst(2)), ep_option_value().map { String(cPath: $0) } ?? ""))
             default:
                 guard let option = known.first(where: { spelled == "--\($0.name)" }) else {
                     throw UsageError("There is no option \(spelled.quoted).")
@@ -39,10 +39,6 @@ struct Arguments {
                     option.value == nil ? "\(spelled) takes no value." : "\(spelled) needs a value: \(option.text).")
             }
         }
-    }
-
-    private static func text(_ argument: UnsafePointer<CChar>) -> String {
-        String(pathBytes: Bytes(RawBytes(start: argument, count: strlen(argument))))
     }
 
     private mutating func decodeAllButPaths() throws {
@@ -61,7 +57,7 @@ struct Arguments {
         let text = argument.pathBytes.text
         // Mended text could name another key.
         guard Bytes(text.utf8) == argument.pathBytes else {
-            throw UsageError("\(argument.shownPath.quoted) is not UTF-8. Name such a key by its URI.")
+            throw UsageError("\(argument.quoted) is not UTF-8. Name such a key by its URI.")
         }
         return text
     }

@@ -5,15 +5,7 @@ struct InputFile {
     let file: File
 
     init(_ path: String) throws {
-        guard path != "-" else {
-            file = File(descriptor: dup(STDIN_FILENO), path: "standard input")
-            return
-        }
-        let action = "open \(path.shownPath.quoted)"
-        let bytes = path.cPath
-        let descriptor = retrying { open(bytes, O_RDONLY | O_CLOEXEC | O_NOCTTY) }
-        guard descriptor >= 0 else { throw EnclaveError.system(action) }
-        file = File(descriptor: descriptor, path: path.shownPath)
+        file = path == "-" ? File(descriptor: dup(STDIN_FILENO), path: "standard input") : try File(path, O_RDONLY)
     }
 
     /// Reads a key, signature or certificate file, and puts its name into any complaint.

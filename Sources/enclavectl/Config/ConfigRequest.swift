@@ -7,6 +7,11 @@ struct ConfigRequest {
     init(_ call: Invocation, client: Client) throws {
         guard let module = Installation.module else { throw Installation.missingModule }
         guard client == .ssh || !call.has(.host) else { throw UsageError("--host is only for `config ssh`.") }
+        guard module.isUTF8Path else {
+            throw EnclaveError(
+                .invalidInput,
+                "The module's path \(module.quoted) is not UTF-8, so it cannot be printed. Run `make install`.")
+        }
         self.call = call
         self.client = client
         self.module = try module.checkedForConfiguration()

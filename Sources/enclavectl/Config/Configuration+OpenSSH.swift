@@ -91,6 +91,9 @@ extension Configuration {
         guard !zip(home.utf8, home.utf8.dropFirst()).contains(where: { [$0, $1] == Bytes("${".utf8) }) else {
             throw EnclaveError(.invalidInput, "ssh would expand the ${ in \(home.quoted). Set HOME to another folder.")
         }
+        guard home.isUTF8Path else {
+            throw EnclaveError(.invalidInput, "\(home.quoted) is not UTF-8, so it cannot be printed. Leave NAME out.")
+        }
         let folder = try "\(home)/.ssh".checkedForConfiguration()
         let path = "\(folder)/enclave-\(Bytes(try Hash.sha256.digest(of: line).prefix(8)).hex).pub"
         try Paths.makeFolder(folder)

@@ -6,10 +6,12 @@ struct PINFile {
     private let reader: OpenSSLBridge
 
     init(_ given: String, readBy reader: OpenSSLBridge) throws {
-        guard given != "-", let path = Self.resolvedRegularFile(given) else {
+        guard given != "-", try Paths.status(given, followingLinks: true)?.type == S_IFREG,
+            let path = Paths.resolved(given)
+        else {
             throw EnclaveError(
                 .invalidInput,
-                "\(given.shownPath.quoted) is not a file that \(reader.name) can read later. Save the PIN in a file, and name that."
+                "\(given.quoted) is not a file that \(reader.name) can read later. Save the PIN in a file, and name that."
             )
         }
         self.path = try path.checkedForConfiguration()
@@ -20,9 +22,9 @@ struct PINFile {
 
     /// For openssl.cnf, which is printed as text.
     func pathAsText() throws -> String {
-        guard path.shownPath == path else {
+        guard path.isUTF8Path else {
             throw EnclaveError(
-                .invalidInput, "\(path.shownPath.quoted) is not UTF-8, so it cannot stand in this file. Rename it.")
+                .invalidInput, "\(path.quoted) is not UTF-8, so it cannot stand in this file. Rename it.")
         }
         return path
     }
@@ -31,14 +33,6 @@ struct PINFile {
     var uriAttribute: String {
         let encoded = String(percentEncoding: path.pathBytes) { $0.isAlphanumeric || "/-._".utf8.contains($0) }
         return reader == .engine ? ";pin-source=\(encoded)" : "?pin-source=file:\(encoded)"
-    }
-
-    private static func resolvedRegularFile(_ given: String) -> String? {
-        guard let resolved = realpath(given.cPath, nil) else { return nil }
-        defer { free(resolved) }
-        var status = stat()
-        guard stat(resolved, &status) == 0, status.st_mode & S_IFMT == S_IFREG else { return nil }
-        return String(pathBytes: Bytes(RawBytes(start: resolved, count: strlen(resolved))))
     }
 
     private func checkForm(of contents: SecretBytes) throws {
@@ -52,7 +46,7 @@ struct PINFile {
         guard let fault else { return }
         throw EnclaveError(
             .invalidInput,
-            "\(path.shownPath.quoted) \(fault), which \(reader.name) would take for a part of the PIN, until the token locks. Save the PIN alone: read -rs pin && printf %s \"$pin\" > \(path.shellPath)"
+            "\(path.quoted) \(fault), which \(reader.name) would take for a part of the PIN, until the token locks. Save the PIN alone: read -rs pin && printf %s \"$pin\" > \(path.shellWord)"
         )
     }
 

@@ -25,7 +25,7 @@ extension Doctor {
                 Finding(.problem, "store", "Its mode lets other accounts in. Run `chmod -R go= \(home.shellWord)`.")
             ]
         }
-        guard access(home, W_OK) == 0 else {
+        guard access(home.cPath, W_OK) == 0 else {
             return [
                 Finding(
                     .warning, "store",

@@ -157,5 +157,22 @@ struct InputTests {
         #expect(try box.shell(#"enclavectl config nginx --pin-file $'caf\xe9.pin'"#).text.contains("caf%E9.pin"))
         try box.attempt(#"enclavectl sign key $'th\xe9'"#).expectFailure("th<e9>")
     }
+
+    @Test func aStoresPathNeedNotBeUTF8() throws {
+        let box = try Sandbox()
+        try box.shell(
+            #"""
+            mkdir $'caf\xe9'; cd $'caf\xe9'; export ENCLAVE_PKCS11_HOME=$'th\xe9'
+            enclavectl generate key --no-pin >key.pub
+            test -e $'th\xe9/tokens.db'
+            ssh-keygen -D "$MODULE" | cmp - key.pub
+            enclavectl doctor
+            variable=$(enclavectl config nginx | sed -n 's/^# \(ENCLAVE.*\)\. The workers.*/\1/p')
+            (cd /; sh -c "$variable enclavectl public key") | cmp - key.pub
+            # Where an earlier release put that store.
+            mkdir ../$'caf\xef\xbf\xbd'; mv $'th\xe9' ../$'caf\xef\xbf\xbd/th\xef\xbf\xbd'
+            enclavectl public key | cmp - key.pub
+            """#)
+    }
     #endif
 }

@@ -1,9 +1,13 @@
 /// A path is bytes, and a String holds only Unicode. Each byte that is not UTF-8 is therefore carried as one of the last
 /// 256 private-use characters, and so are the bytes of those characters themselves. Nothing is lost either way.
 extension String {
-    private static let carriers: ClosedRange<UInt32> = 0x10FE00...0x10FEFF
+    fileprivate static let carriers: ClosedRange<UInt32> = 0x10FE00...0x10FEFF
 
-    init(pathBytes: Bytes) {
+    package init(pathBytes: Bytes) {
+        guard pathBytes.contains(where: { $0 > 0x7F }) else {
+            self = pathBytes.text
+            return
+        }
         var scalars = String.UnicodeScalarView()
         var rest = pathBytes[...]
         while let byte = rest.first {
@@ -19,22 +23,21 @@ extension String {
         self.init(scalars)
     }
 
-    var pathBytes: Bytes { unicodeScalars.flatMap { Self.carriedByte(in: $0).map { [$0] } ?? Bytes($0.utf8) } }
-
-    /// For a message, with each stray byte spelled out.
-    var shownPath: String {
-        unicodeScalars.map { scalar in Self.carriedByte(in: scalar).map { "<\([$0].hex)>" } ?? String(scalar) }.joined()
+    package var pathBytes: Bytes {
+        isUTF8Path ? Bytes(utf8) : unicodeScalars.flatMap { $0.carriedByte.map { [$0] } ?? Bytes($0.utf8) }
     }
 
-    /// One word for bash or zsh.
-    var shellPath: String {
-        shownPath == self ? shellWord : "$'\(pathBytes.map { "\\x\([$0].hex)" }.joined())'"
+    package init(cPath: UnsafePointer<CChar>) {
+        self.init(pathBytes: Bytes(RawBytes(start: cPath, count: strlen(cPath))))
     }
+
+    package var isUTF8Path: Bool { !unicodeScalars.contains { $0.carriedByte != nil } }
 
     /// The path for a system call.
-    var cPath: [CChar] { pathBytes.map(CChar.init(truncatingIfNeeded:)) + [0] }
+    package var cPath: [CChar] { pathBytes.map(CChar.init(truncatingIfNeeded:)) + [0] }
+}
 
-    private static func carriedByte(in scalar: Unicode.Scalar) -> UInt8? {
-        carriers.contains(scalar.value) ? UInt8(truncatingIfNeeded: scalar.value) : nil
-    }
+extension Unicode.Scalar {
+    /// The byte of a path that this character stands for, if any.
+    var carriedByte: UInt8? { String.carriers.contains(value) ? UInt8(truncatingIfNeeded: value) : nil }
 }
