@@ -5,7 +5,9 @@ import Testing
 struct CompletionTests {
     private func sandboxWithNames() throws -> Sandbox {
         let box = try Sandbox()
-        for (token, keys) in ["home": ["laptop", "my $(touch ran) key", "two\nlines"], "work place": ["ledger"]] {
+        for (token, keys) in [
+            "home": ["laptop", "my $(touch ran) key", "two\nlines", "it's `b`! \"c\" d"], "work place": ["ledger"],
+        ] {
             let login = try box.makeToken(label: token, pin: nil).login(pin: nil)
             for name in keys { try login.generateKey(named: name) }
         }
@@ -17,7 +19,7 @@ struct CompletionTests {
         let expected = [
             "sign l": "laptop ledger", "config ssh la": "laptop", "--token 'work\\ place' delete l": "ledger",
             "--token = home delete l": "laptop", "uri --token w": "work\\ place", "generate l": "", "sign laptop l": "",
-            "public \\'my": "my\\ \\$\\(touch\\ ran\\)\\ key", "public tw": "", "public --fo": "--format",
+            "public my": "my\\ \\$\\(touch\\ ran\\)\\ key", "public tw": "", "public --fo": "--format",
         ]
         for (words, offered) in expected {
             let script = """
@@ -30,6 +32,14 @@ struct CompletionTests {
             #expect(try box.attempt(script).text == offered, "\(words)")
         }
         #expect(try !Paths.exists(box.path("ran")))
+    }
+
+    @Test(arguments: ["it", "'it", "\"it"]) func bashCompletesANameInAnyQuotes(typed: String) throws {
+        let box = try sandboxWithNames()
+        try box.write("start", "source <(enclavectl manual bash); PS1='ready>'\n")
+        let keys = "enclavectl public \(typed)\t; exit\u{1}printf '<%s>' \n"
+        let shown = try box.inTerminal("bash --rcfile start -i", [("ready>", keys)]).text
+        #expect(shown.contains("<public><it's `b`! \"c\" d>"), "\(shown)")
     }
 
     @Test(arguments: [
