@@ -49,6 +49,12 @@ func systemLibrary(_ name: String, apt: String, brew: (formula: String, pkgConfi
 // A failed check of exclusive access would trap in the host, and each check costs time in every signature.
 let release: [SwiftSetting] = [.unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release))]
 
+// These spend their time in the store, a device or a prompt, and the module must stay small.
+let seldomBusyTargets = ["Formats", "Enclaves", "Approval", "Keystore"]
+let small: [SwiftSetting] = [
+    .unsafeFlags(["-Osize", "-Xfrontend", "-function-sections"], .when(platforms: [.linux], configuration: .release))
+]
+
 let linuxOnly = TargetDependencyCondition.when(platforms: [.linux])
 
 let package = Package(
@@ -119,5 +125,5 @@ package.targets +=
 
 for target in package.targets
 where target.type == .regular && !["CPlatform", "CArguments", "CIsolation", "CAgent"].contains(target.name) {
-    target.swiftSettings = release
+    target.swiftSettings = release + (seldomBusyTargets.contains(target.name) ? small : [])
 }
