@@ -4,7 +4,7 @@ struct HandleTable {
     /// By unique id, so that each search gives a stored object the same handle.
     private var stored: [Bytes: CK_OBJECT_HANDLE] = [:]
     private var owned: [CK_SESSION_HANDLE: Set<CK_OBJECT_HANDLE>] = [:]
-    private(set) var sessionObjects = SessionObjectIndex()
+    var sessionObjects = SessionObjectIndex()
 
     subscript(handle: CK_OBJECT_HANDLE) -> Object? { objects[handle] }
 
@@ -20,11 +20,6 @@ struct HandleTable {
             stored[object.live.uniqueID] = handle
         }
         return handle
-    }
-
-    /// Follows the making of an object, and each change to it.
-    mutating func index(_ handle: CK_OBJECT_HANDLE, as record: ObjectRecord) {
-        if objects[handle]?.owner != nil { sessionObjects.file(handle, as: record) }
     }
 
     mutating func remove(_ handle: CK_OBJECT_HANDLE) {

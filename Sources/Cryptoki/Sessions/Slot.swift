@@ -158,7 +158,7 @@ final class Slot: @unchecked Sendable {
                 return Handles.next()
             }
             let handle = table.add(object)
-            table.index(handle, as: record)
+            if object.owner != nil { table.sessionObjects.add(handle, as: record) }
             return handle
         }
     }
@@ -166,7 +166,8 @@ final class Slot: @unchecked Sendable {
     func noteChange(of handle: CK_OBJECT_HANDLE) {
         lock.writing {
             guard let object = table[handle], object.owner != nil, let record = object.live.lastKnown else { return }
-            table.index(handle, as: record)
+            table.sessionObjects.remove(handle)
+            table.sessionObjects.add(handle, as: record)
         }
     }
 
@@ -190,7 +191,7 @@ final class Slot: @unchecked Sendable {
     func forget(_ handle: CK_OBJECT_HANDLE) { lock.writing { table.remove(handle) } }
 
     func sessionObjects(for query: ObjectQuery) -> [CK_OBJECT_HANDLE] {
-        lock.reading { table.sessionObjects.candidates(for: query) }
+        lock.writing { table.sessionObjects.candidates(for: query) }
     }
 
     /// Those that this process has found before.
