@@ -71,7 +71,7 @@ static void isolate(void) {
     };
     ep_rebind(module, substitutes);
     /* libcrypto's calls to itself can go astray as well. */
-    if (dladdr(dlsym(module, "OPENSSL_init_crypto"), &place)) ep_open_library(place.dli_fname);
+    ep_open_library("libcrypto.so.3");
     /* Our code and constants hold no secret, and must not use up a host's allowance of locked memory. */
     munlock(__ehdr_start, (size_t)(_end - __ehdr_start));
 }
