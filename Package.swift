@@ -49,11 +49,12 @@ func systemLibrary(_ name: String, apt: String, brew: (formula: String, pkgConfi
 // A failed check of exclusive access would trap in the host, and each check costs time in every signature.
 let release: [SwiftSetting] = [.unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release))]
 
-// These spend their time in the store, a device or a prompt, and the module must stay small.
-let seldomBusyTargets = ["Formats", "Enclaves", "Approval", "Keystore"]
-let small: [SwiftSetting] = [
-    .unsafeFlags(["-Osize", "-Xfrontend", "-function-sections"], .when(platforms: [.linux], configuration: .release))
-]
+// These spend their time in libcrypto, a device or a prompt, and the module must stay small.
+let seldomBusyTargets = ["Formats", "Enclaves", "Approval"]
+let linuxRelease = BuildSettingCondition.when(platforms: [.linux], configuration: .release)
+let small: [SwiftSetting] = [.unsafeFlags(["-Osize"], linuxRelease)]
+// Lets the linker drop what only the command calls, and fold what is the same.
+let separable: [SwiftSetting] = [.unsafeFlags(["-Xfrontend", "-function-sections"], linuxRelease)]
 
 let linuxOnly = TargetDependencyCondition.when(platforms: [.linux])
 
@@ -125,5 +126,5 @@ package.targets +=
 
 for target in package.targets
 where target.type == .regular && !["CPlatform", "CArguments", "CIsolation", "CAgent"].contains(target.name) {
-    target.swiftSettings = release + (seldomBusyTargets.contains(target.name) ? small : [])
+    target.swiftSettings = release + separable + (seldomBusyTargets.contains(target.name) ? small : [])
 }
