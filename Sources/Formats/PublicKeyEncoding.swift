@@ -5,6 +5,8 @@ extension PublicKey {
     static let sshCurve = "nistp256"
 
     /// The X.509 SubjectPublicKeyInfo.
+    ///
+    /// - Throws: `.systemFailure` if libcrypto cannot encode it.
     public func derRepresentation() throws -> [UInt8] {
         try Libcrypto.call {
             let info = try Owned(X509_PUBKEY_new_ex(Libcrypto.context, Libcrypto.properties), free: X509_PUBKEY_free)
@@ -13,6 +15,9 @@ extension PublicKey {
         }
     }
 
+    /// The SubjectPublicKeyInfo as a `PUBLIC KEY` block.
+    ///
+    /// - Throws: `.systemFailure` if libcrypto cannot encode it.
     public func pemRepresentation() throws -> String { PEM(label: "PUBLIC KEY", der: try derRepresentation()).text }
 
     /// A line for `authorized_keys`, with no line end. Nil for a key that ssh has no form for.

@@ -3,6 +3,8 @@ import CLibcrypto
 extension PublicKey {
     /// Reads one key from PEM, DER, a certificate or a request for one, an ssh key or certificate, or an X9.63 point in
     /// binary, hex or base64. A chain of certificates, in any order, stands for its leaf.
+    ///
+    /// - Throws: `.invalidInput` unless there is exactly one key, and `.unsupported` for another algorithm.
     public init(parsing file: [UInt8]) throws {
         if let key = try Self.binary(file) {
             self = key

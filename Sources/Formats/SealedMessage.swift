@@ -68,6 +68,8 @@ package enum SealedMessage {
 
 extension PublicKey {
     /// Encrypts a message that only the device with this P-256 key can open.
+    ///
+    /// - Throws: `.notPermitted` for a key of another algorithm.
     public func seal(_ message: [UInt8]) throws -> [UInt8] {
         let (header, body) = try SealedMessage.seal(message, to: self)
         return header + body.exposed

@@ -4,26 +4,37 @@ import Formats
 /// Whole tasks with a named key. Each may wait for the approval that the key's policy asks for.
 extension Login {
     /// ECDSA over SHA-256 as r‖s, or plain ML-DSA.
+    ///
+    /// - Throws: What any use of an `EnclavePrivateKey` throws.
     public func sign(_ message: [UInt8], with key: Key) throws -> [UInt8] {
         try message.withUnsafeBytes { try sign(buffer: $0, with: key) }
     }
 
     /// ECDSA of a digest of any length, as r‖s.
+    ///
+    /// - Throws: What any use of an `EnclavePrivateKey` throws.
     public func sign(digest: [UInt8], with key: Key) throws -> [UInt8] {
         try digest.withUnsafeBytes { try sign(digest: $0, with: unrestricted(key), confirmation: ownConfirmation) }
     }
 
     /// The x coordinate from ECDH. Pass it through a KDF before using it as a key.
+    ///
+    /// - Throws: What any use of an `EnclavePrivateKey` throws.
     public func sharedSecret(with peer: PublicKey, using key: Key) throws -> [UInt8] {
         try agree(with: peer, using: unrestricted(key), confirmation: ownConfirmation).exposed
     }
 
     /// The secret in an ML-KEM ciphertext.
+    ///
+    /// - Throws: What any use of an `EnclavePrivateKey` throws, and `.invalidInput` if the length is wrong.
     public func decapsulate(_ ciphertext: [UInt8], with key: Key) throws -> [UInt8] {
         try decapsulate(ciphertext, with: unrestricted(key), confirmation: ownConfirmation).exposed
     }
 
     /// Decrypts what `PublicKey.seal` made.
+    ///
+    /// - Throws: What any use of an `EnclavePrivateKey` throws, and `.notAuthentic` if it is damaged or for another
+    ///   key.
     public func open(_ sealed: [UInt8], with key: Key) throws -> [UInt8] {
         try sealed.withUnsafeBytes { try open(buffer: $0, with: key) }.exposed
     }

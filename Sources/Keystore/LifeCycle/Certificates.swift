@@ -5,6 +5,8 @@ import Formats
 /// secret, so none of this needs a login.
 extension Token {
     /// The key's X.509 certificate as DER; the newest, if there are several.
+    ///
+    /// - Throws: What reading a `TokenStore` throws.
     public func certificate(for key: Key) throws -> [UInt8]? {
         try read { database, _ in
             try companions(of: key.record, in: database).last(where: \.isPublicCertificate)?.value
@@ -38,6 +40,8 @@ extension Token {
     ///     certificate and the intermediate authorities are stored, where TLS clients look for them.
     ///   - key: The key that it certifies.
     /// - Throws: `EnclaveError` with the reason `invalidInput` if the file holds no certificate for this key.
+    ///
+    /// - Throws: `.invalidInput` if the file holds no certificate for this key.
     public func setCertificate(_ file: [UInt8], for key: Key) throws {
         let publicKey = try key.publicKey()
         let isForAnother = EnclaveError(
