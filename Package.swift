@@ -18,7 +18,7 @@ let staticRuntime = [
     "-static-stdlib", "-no-toolchain-stdlib-rpath", "-use-ld=lld", "-L", linkFolder, "-Xclang-linker", "-static-libgcc",
 ]
 let hardening = ["-z", "relro", "-z", "now"]
-// A host that locks its memory, as systemd-cryptenroll does, has 8 MiB for all the libraries that it loads. The
+// A host that locks its memory has 8 MiB for all the libraries that it loads. The
 // kernel counts each segment but the first twice, so the code must be in the first.
 let trimming =
     ["--icf=all", "--no-rosegment", "--wrap=_swift_stdlib_getScalarName", "--script=\(linkFolder)/trim.ld"]

@@ -43,7 +43,7 @@ static void ordinary(void) {
     EXPECT(variables, count_variables());
 }
 
-/* As systemd-cryptenroll does, with the room that p11-kit takes there. */
+/* A host that locks all its memory under the usual limit, and has loaded p11-kit. */
 static void locked_memory(void) {
     OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8 << 20, 8 << 20}));
     EXPECT(1, dlopen("libcrypto.so.3", RTLD_NOW) != NULL);
