@@ -53,7 +53,8 @@ package struct SelfTest {
     }
 
     private func unseals() throws -> Bool {
-        let (secret, credential) = (try SecretBytes(randomCount: 32), try SecretBytes(randomCount: 32))
+        let secret = try SecretBytes(randomCount: 32)
+        let credential = try SecretBytes(randomCount: 32)
         let blob = try bound.seal(secret, credential: credential, isGuessable: false)
         return try bound.unseal(blob, credential: credential)?.constantTimeEquals(secret) == true
     }
@@ -66,12 +67,14 @@ package struct SelfTest {
     }
 
     private func agrees() throws -> Bool {
-        let ((key, publicKey), peer) = (try makeKey(.p256), try SoftwareKeyPair(generating: .p256))
+        let (key, publicKey) = try makeKey(.p256)
+        let peer = try SoftwareKeyPair(generating: .p256)
         return try key.agree(with: peer.publicKey, approval: nil).constantTimeEquals(peer.agree(with: publicKey))
     }
 
     private func signsMessages(_ algorithm: KeyAlgorithm) throws -> Bool {
-        let ((key, publicKey), options) = (try makeKey(algorithm), SigningOptions(context: try Random.bytes(8)))
+        let (key, publicKey) = try makeKey(algorithm)
+        let options = SigningOptions(context: try Random.bytes(8))
         return try Random.bytes(100).withUnsafeBytes {
             try publicKey.isValidSignature(
                 key.sign(message: $0, options: options, approval: nil), message: $0, options: options)

@@ -58,6 +58,8 @@ package enum Base64 {
     /// A multiple of three, so that only the last piece is padded.
     private static let pieceLength = 3 << 14
     private static let padding = UInt8(ascii: "=")
-    private static let (plus, slash) = (UInt8(ascii: "+"), UInt8(ascii: "/"))
-    private static let (minus, underscore) = (UInt8(ascii: "-"), UInt8(ascii: "_"))
+    private static let plus = UInt8(ascii: "+")
+    private static let slash = UInt8(ascii: "/")
+    private static let minus = UInt8(ascii: "-")
+    private static let underscore = UInt8(ascii: "_")
 }

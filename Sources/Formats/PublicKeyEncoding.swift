@@ -51,7 +51,9 @@ extension PublicKey {
 
     /// Reads an X509_PUBKEY.
     init(info: OpaquePointer?) throws {
-        var (identifier, bits, length): (OpaquePointer?, UnsafePointer<UInt8>?, Int32) = (nil, nil, 0)
+        var identifier: OpaquePointer? = nil
+        var bits: UnsafePointer<UInt8>? = nil
+        var length: Int32 = 0
         var parameters: UnsafeMutablePointer<X509_ALGOR>?
         try Libcrypto.check(X509_PUBKEY_get0_param(&identifier, &bits, &length, &parameters, info), "read a key")
         let number = Self.name(of: identifier, numeric: true)
@@ -59,7 +61,8 @@ extension PublicKey {
             throw Self.unsupported(Self.name(of: identifier, numeric: false))
         }
         if algorithm == .p256 {
-            var (type, value): (Int32, UnsafeRawPointer?) = (0, nil)
+            var type: Int32 = 0
+            var value: UnsafeRawPointer? = nil
             X509_ALGOR_get0(nil, &type, &value, parameters)
             guard type == V_ASN1_OBJECT else { throw Self.unsupported("a curve with no name") }
             guard OBJ_obj2nid(OpaquePointer(value)) == NID_X9_62_prime256v1 else {

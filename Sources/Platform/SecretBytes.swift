@@ -51,7 +51,8 @@ package final class SecretBytes: ByteSource, @unchecked Sendable {
             let moved = try Self.allocate(larger, guarded: isGuarded)
             moved.copyMemory(from: storage, byteCount: count)
             release()
-            (storage, capacity) = (moved, larger)
+            storage = moved
+            capacity = larger
         }
         MutableRawBytes(start: storage + count, count: more.count).copyMemory(from: more)
         count += more.count

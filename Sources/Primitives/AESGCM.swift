@@ -97,7 +97,8 @@ package final class AESGCM {
     }
 
     private func finish() -> Int32 {
-        var (unused, written): (UInt8, Int32) = (0, 0)
+        var unused: UInt8 = 0
+        var written: Int32 = 0
         return EVP_CipherFinal_ex(context.pointer, &unused, &written)
     }
 

@@ -63,7 +63,8 @@ public struct PublicKey: Hashable, Sendable {
         let secret = try SecretBytes(count: 32)
         try Libcrypto.call {
             let context = try LibcryptoKey(self).context { EVP_PKEY_encapsulate_init($0, nil) }
-            var (ciphertextLength, secretLength) = (ciphertext.count, secret.count)
+            var ciphertextLength = ciphertext.count
+            var secretLength = secret.count
             let result = secret.withUnsafeMutableBytes {
                 EVP_PKEY_encapsulate(context.pointer, &ciphertext, &ciphertextLength, $0.octets, &secretLength)
             }

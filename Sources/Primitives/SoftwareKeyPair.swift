@@ -97,7 +97,8 @@ package final class SoftwareKeyPair: Sendable {
         let secret = try SecretBytes(count: ECDSA.scalarLength)
         try Libcrypto.call {
             let agreement = try agreements.take() ?? Agreement(key, peer: peer)
-            let (context, point) = (agreement.context.pointer, peer.rawRepresentation)
+            let context = agreement.context.pointer
+            let point = peer.rawRepresentation
             var length = secret.count
             try Libcrypto.check(
                 EVP_PKEY_set1_encoded_public_key(agreement.peer.pointer, point, point.count), "set a peer")

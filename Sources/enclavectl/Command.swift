@@ -67,7 +67,10 @@ struct Option: Sendable {
     var isRepeatable = false
 
     init(_ name: String, _ value: Value? = nil, _ help: String, isRepeatable: Bool = false) {
-        (self.name, self.value, self.help, self.isRepeatable) = (name, value, help, isRepeatable)
+        self.name = name
+        self.value = value
+        self.help = help
+        self.isRepeatable = isRepeatable
     }
 
     var text: String { "--\(name)" + (value.map { " \($0.placeholder)" } ?? "") }

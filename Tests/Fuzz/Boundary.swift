@@ -39,7 +39,8 @@ final class Boundary {
     }
 
     private func step() {
-        let (handle, other) = (choices.pick(handles), choices.pick(handles))
+        let handle = choices.pick(handles)
+        let other = choices.pick(handles)
         switch choices.byte() % 17 {
         case 0:
             let (start, count) = template()
@@ -60,7 +61,8 @@ final class Boundary {
         case 5, 6: _ = choices.pick([signInit, verifyInit, encryptInit, decryptInit])(session, mechanism(), handle)
         case 7: _ = digestInit(session, mechanism())
         case 8:
-            let ((data, count), (room, length)) = (input(), output())
+            let (data, count) = input()
+            let (room, length) = output()
             _ = choices.pick([sign, digest, encrypt, decrypt, encryptUpdate, decryptUpdate])(
                 session, data, count, room, length)
         case 9:
@@ -71,7 +73,8 @@ final class Boundary {
             let (room, length) = output()
             _ = choices.pick([signFinal, digestFinal, encryptFinal, decryptFinal])(session, room, length)
         case 11:
-            let ((data, count), (signature, length)) = (input(), input())
+            let (data, count) = input()
+            let (signature, length) = input()
             _ = verify(session, data, count, signature, length)
         case 12:
             let (start, count) = template()
@@ -80,13 +83,15 @@ final class Boundary {
                     ? deriveKey(session, mechanism(), handle, start, count, made)
                     : generateKey(session, mechanism(), start, count, made))
         case 13:
-            let (first, second) = (template(), template())
+            let first = template()
+            let second = template()
             keep(generateKeyPair(session, mechanism(), first.0, first.1, second.0, second.1, made, made + 1), 2)
         case 14:
             let (room, length) = output()
             _ = wrapKey(session, mechanism(), handle, other, room, length)
         case 15:
-            let ((data, length), (start, count)) = (input(), template())
+            let (data, length) = input()
+            let (start, count) = template()
             keep(unwrapKey(session, mechanism(), handle, data, length, start, count, made))
             keep(decapsulateKey(session, mechanism(), handle, start, count, data, length, made))
         default:
@@ -149,7 +154,9 @@ final class Boundary {
             let length = CK_ULONG(MemoryLayout<Parameter>.size - (choices.byte() == 255 ? 1 : 0))
             return place([CK_MECHANISM(mechanism: type, pParameter: place([parameter]), ulParameterLen: length)])
         }
-        let (first, second, number) = (input(), input(), choices.pick(Self.numbers))
+        let first = input()
+        let second = input()
+        let number = choices.pick(Self.numbers)
         switch type {
         case CKM_ECDH1_DERIVE, CKM_ECDH1_COFACTOR_DERIVE:
             return with(

@@ -67,7 +67,8 @@ package struct MechanismRequest {
     /// The specification names the hash by its digest. Java names it by its HMAC, which CKM_HKDF_DERIVE takes too.
     func hkdf() throws -> HKDF {
         let given: ENCLAVE_HKDF_PARAMS = try structure()
-        let (extracts, expands) = (given.bExtract != 0, given.bExpand != 0)
+        let extracts = given.bExtract != 0
+        let expands = given.bExpand != 0
         let saltType = extracts ? given.ulSaltType : CKF_HKDF_SALT_NULL
         let salt = saltType == CKF_HKDF_SALT_DATA ? try Self.bytes(given.pSalt, given.ulSaltLen) : .empty
         let info = expands ? try Self.bytes(given.pInfo, given.ulInfoLen) : .empty

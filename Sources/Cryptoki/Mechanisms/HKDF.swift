@@ -10,7 +10,8 @@ struct HKDF {
             try toData
             ? session.maker.draft(.data, type: nil, template, ignoring: CKA_VALUE_LEN)
             : session.maker.secretDraft(template)
-        let (hashLength, isExtractOnly) = (parameters.hash.length, parameters.steps == .extract)
+        let hashLength = parameters.hash.length
+        let isExtractOnly = parameters.steps == .extract
         let length = try made.secretLength(
             template, default: hashLength, atMost: isExtractOnly ? hashLength : 255 * hashLength)
         let salt = try parameters.saltKey.map { try saltValue($0, request) } ?? SecretBytes(copying: parameters.salt)

@@ -40,7 +40,8 @@ package struct KeyWrap {
         let use = try PermittedUse(.unwrap, request, key: unwrapper, in: session.slot)
         let unwrapper = use.key
         let isPadded = use.mechanism.kind == .keyWrap(padded: true)
-        let (iv, wrapped) = (try request.wrappingIV(padded: isPadded), try wrapped.bytes())
+        let iv = try request.wrappingIV(padded: isPadded)
+        let wrapped = try wrapped.bytes()
         var key = try session.maker.secretDraft(template, isTransported: true)
         let wrongLength = Failure(
             CKR_WRAPPED_KEY_LEN_RANGE, "The wrapped key's length does not suit the mechanism or the template.")

@@ -14,7 +14,8 @@ package struct MLKEM {
         var key = try session.maker.secretDraft(template, isTransported: true)
         let length = try key.secretLength(template, default: Self.secretLength, atMost: Self.secretLength)
         guard let room = try ciphertext.reserve(publicKey.algorithm.outputLength) else { return }
-        let (handle, made) = (try Destination(handle), try publicKey.encapsulate())
+        let handle = try Destination(handle)
+        let made = try publicKey.encapsulate()
         try MutableRawBytes(room).fill(with: made.ciphertext)
         try key.setSecret(made.secret.prefix(length))
         handle.value = try session.maker.add(key.confirmed(template))

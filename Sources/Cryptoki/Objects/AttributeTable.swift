@@ -31,7 +31,8 @@ extension Attribute {
 
     /// A flag that the key's algorithm cannot honour is kept all the same, because clients send such flags.
     private static var usage: [Attribute] {
-        let (outward, inward): (Classes, Classes) = ([.publicKeys, .secret], [.privateKeys, .secret])
+        let outward: Classes = [.publicKeys, .secret]
+        let inward: Classes = [.privateKeys, .secret]
         return [
             Attribute(CKA_SIGN, "CKA_SIGN", inward, .free, .flag(.sign)),
             Attribute(CKA_VERIFY, "CKA_VERIFY", outward, .free, .flag(.verify)),
@@ -80,7 +81,8 @@ extension Attribute {
     }
 
     private static var keys: [Attribute] {
-        let (ec, pq): (Classes, Classes) = ([.ecPublic, .ecPrivate], [.pqPublic, .pqPrivate])
+        let ec: Classes = [.ecPublic, .ecPrivate]
+        let pq: Classes = [.pqPublic, .pqPrivate]
         return [
             Attribute(CKA_KEY_TYPE, "CKA_KEY_TYPE", .keys, .defining, number { $0.keyType?.code }),
             Attribute(CKA_LOCAL, "CKA_LOCAL", .keys, .never, .flag(.local)),

@@ -24,7 +24,8 @@ struct Draft {
     }
 
     mutating func apply(_ template: Template, in phase: Phase, ignoring ignored: CK_ATTRIBUTE_TYPE? = nil) throws {
-        let (classes, before) = (Attribute.Classes(of: record), record.flags)
+        let classes = Attribute.Classes(of: record)
+        let before = record.flags
         for (index, (type, value)) in template.entries.enumerated() where type != ignored {
             guard !template.entries[..<index].contains(where: { $0.type == type && !$0.value.elementsEqual(value) })
             else {
@@ -65,7 +66,8 @@ struct Draft {
 
     /// The finished draft, if what the template says that the object is, is true. `source` gave its contents.
     func confirmed(_ template: Template, source: CK_ATTRIBUTE_TYPE? = nil) throws -> Draft {
-        let (classes, view) = (Attribute.Classes(of: record), view)
+        let classes = Attribute.Classes(of: record)
+        let view = view
         for (type, value) in template.entries
         where type != source && Attribute.find(type, in: classes)?.rule == .defining {
             if view.has(type, equalTo: value) || (type == CKA_EC_PARAMS && value.namesP256) { continue }

@@ -13,7 +13,8 @@ struct ObjectMaker {
             throw Draft.inconsistent("This function and mechanism cannot make an object of that CKA_CLASS.")
         }
         var draft = Draft(record: try ObjectRecord(kind: kind), isToken: false, slot: slot)
-        (draft.record.keyType, draft.record.flags) = (type, Draft.defaultFlags(kind, type).union(flags))
+        draft.record.keyType = type
+        draft.record.flags = Draft.defaultFlags(kind, type).union(flags)
         try draft.apply(template, in: .create, ignoring: ignoring)
         try checkMayMake(draft)
         return draft

@@ -4,7 +4,8 @@ extension Module {
 
     package func info(interface: CK_VERSION) -> CK_INFO {
         var info = CK_INFO()
-        (info.cryptokiVersion, info.libraryVersion) = (interface, Self.version)
+        info.cryptokiVersion = interface
+        info.libraryVersion = Self.version
         setText(&info.manufacturerID, Product.name.utf8)
         setText(&info.libraryDescription, "Device-bound keys".utf8)
         return info
@@ -34,15 +35,16 @@ extension Module {
             try CKF_RNG | CKF_RESTORE_KEY_NOT_NEEDED
             | (token.map { Self.flags(try $0.pinStatus()) } ?? 0)
         let counts = sessionCounts(in: slot, on: token)
-        (info.ulSessionCount, info.ulRwSessionCount) = (CK_ULONG(counts.0), CK_ULONG(counts.1))
-        (info.ulMaxSessionCount, info.ulMaxRwSessionCount) = (
-            CK_ULONG(Limits.sessionCount), CK_ULONG(Limits.sessionCount)
-        )
-        (info.ulMinPinLen, info.ulMaxPinLen) = (
-            CK_ULONG(Limits.pinLength.lowerBound), CK_ULONG(Limits.pinLength.upperBound)
-        )
-        (info.ulTotalPublicMemory, info.ulFreePublicMemory) = (EP_UNAVAILABLE, EP_UNAVAILABLE)
-        (info.ulTotalPrivateMemory, info.ulFreePrivateMemory) = (EP_UNAVAILABLE, EP_UNAVAILABLE)
+        info.ulSessionCount = CK_ULONG(counts.0)
+        info.ulRwSessionCount = CK_ULONG(counts.1)
+        info.ulMaxSessionCount = CK_ULONG(Limits.sessionCount)
+        info.ulMaxRwSessionCount = CK_ULONG(Limits.sessionCount)
+        info.ulMinPinLen = CK_ULONG(Limits.pinLength.lowerBound)
+        info.ulMaxPinLen = CK_ULONG(Limits.pinLength.upperBound)
+        info.ulTotalPublicMemory = EP_UNAVAILABLE
+        info.ulFreePublicMemory = EP_UNAVAILABLE
+        info.ulTotalPrivateMemory = EP_UNAVAILABLE
+        info.ulFreePrivateMemory = EP_UNAVAILABLE
         info.firmwareVersion = Self.version
         return info
     }

@@ -83,7 +83,8 @@ package final class Module: @unchecked Sendable {
     func closeAllSessions() { for handle in lock.reading({ Array(sessions.keys) }) { try? closeSession(handle) } }
 
     package func initializeToken(slot id: CK_SLOT_ID, pin: Input, label field: UnsafePointer<UInt8>?) throws {
-        let (existing, pin) = (try token(in: id), try pin.pin())
+        let existing = try token(in: id)
+        let pin = try pin.pin()
         // The field is 32 bytes padded with blanks, but some callers pass a shorter C string.
         let padded = try Input(field, CK_ULONG(Limits.tokenLabelLength)).bytes().prefix { $0 != 0 }
         let label = Bytes(padded.reversed().drop { $0 == 0x20 }.reversed())

@@ -70,7 +70,9 @@ package struct AppleFailure: Error {
     package var explained: EnclaveError { EnclaveError(meaning.reason, "\(meaning) (\(codes))") }
 
     private var meaning: EnclaveError {
-        let (local, tokenKit, status) = ("com.apple.LocalAuthentication", "CryptoTokenKit", "NSOSStatusErrorDomain")
+        let local = "com.apple.LocalAuthentication"
+        let tokenKit = "CryptoTokenKit"
+        let status = "NSOSStatusErrorDomain"
         switch (domain, code) {
         case (local, -2), (local, -3), (local, -9), (tokenKit, -4), (status, -128):
             return .cancelled

@@ -68,7 +68,8 @@ public struct Key: Sendable {
     package func checkWithoutLogin() throws {
         try token.checkDevice()
         try record.checkIsKnown()
-        let (enclave, algorithm) = (try token.enclave(), try publicKey().algorithm)
+        let enclave = try token.enclave()
+        let algorithm = try publicKey().algorithm
         if record.flags.contains(.invalidated) { throw EnclaveError.keyInvalidated }
         try enclave.require(algorithm, backend: token.backend())
         if policy != .unattended { try token.approver().check(record.access) }

@@ -19,8 +19,11 @@ extension TokenStore {
         let defaultPolicy: Policy
 
         package init(label: Bytes, soPIN: PIN, userPIN: UserPIN, backend: Backend, defaultPolicy: Policy) throws {
-            (self.label, self.soPIN, self.userPIN) = (label, soPIN, userPIN)
-            (self.backend, self.defaultPolicy) = (backend, defaultPolicy)
+            self.label = label
+            self.soPIN = soPIN
+            self.userPIN = userPIN
+            self.backend = backend
+            self.defaultPolicy = defaultPolicy
             try TokenStore.checkTokenLabel(label)
             try soPIN.checkLength()
             if case .pin(let pin) = userPIN { try pin.checkLength() }

@@ -134,7 +134,8 @@ package struct ObjectRecord: Sendable {
         guard kind != .privateKey else {
             throw EnclaveError(.notPermitted, "A private key cannot be imported. Generate one.")
         }
-        (secret, sealed) = (value, [])
+        secret = value
+        sealed = []
     }
 
     /// Makes a data object's value one that anyone may read.

@@ -26,7 +26,8 @@ public struct PIN: Sendable {
 
     package func checkLength() throws {
         guard hasAllowedLength else {
-            let (least, most) = (Limits.pinLength.lowerBound, Limits.pinLength.upperBound)
+            let least = Limits.pinLength.lowerBound
+            let most = Limits.pinLength.upperBound
             throw EnclaveError(.pinLength, "A PIN must have \(least) to \(most) bytes. Choose another.")
         }
     }

@@ -11,13 +11,15 @@ extension Command {
         details:
             "Needs no token. It prints the key as generate does. Whether the hand-over is recent enough is for you to judge."
     ) { call in
-        let (input, oldKey) = (try call.file(at: 0), try call.file(.oldKey).publicKey())
+        let input = try call.file(at: 0)
+        let oldKey = try call.file(.oldKey).publicKey()
         let handover = try input.parse { saved in
             let file = SavedText.content(of: saved, inMembers: ["handover"])
             return try call[.audience].map { try Handover(verifying: file, oldKey: oldKey, audience: $0) }
                 ?? Handover(verifying: file, oldKey: oldKey)
         }
-        let (ssh, pem) = (handover.successor.sshLine(comment: ""), try handover.successor.pemRepresentation())
+        let ssh = handover.successor.sshLine(comment: "")
+        let pem = try handover.successor.pemRepresentation()
         let time = Host.format(unixTime: handover.issuedAt, as: "%Y-%m-%d %H:%M:%S UTC") ?? "an impossible time"
         return Report(
             ssh.map { "\($0)\n" } ?? pem,

@@ -1,6 +1,7 @@
 extension Doctor {
     func files() throws -> [Finding] {
-        let (folder, home) = (keystore.folder, keystore.home)
+        let folder = keystore.folder
+        let home = keystore.home
         guard let owner = try Paths.status(home, followingLinks: true)?.owner else {
             return [Finding(.ok, "store", "None yet. `enclavectl generate NAME` makes one in \(home.quoted).")]
         }

@@ -43,10 +43,14 @@ enum Help {
     }
 
     private static func wrapped(_ text: String, after start: String = "", indent: Int = 0) -> String {
-        var (finished, line, isFresh) = ("", start, true)
+        var finished = ""
+        var line = start
+        var isFresh = true
         for word in text.split(separator: " ") {
             if !isFresh, line.count + word.count >= 100 {
-                (finished, line, isFresh) = (finished + line + "\n", String(repeating: " ", count: indent), true)
+                finished = finished + line + "\n"
+                line = String(repeating: " ", count: indent)
+                isFresh = true
             }
             line += (isFresh ? "" : " ") + word
             isFresh = false

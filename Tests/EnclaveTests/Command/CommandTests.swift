@@ -250,9 +250,8 @@ struct CommandTests {
         let box = try Sandbox()
         let commands = try box.shell("enclavectl --help | sed -n '/^Commands/,/^$/s/^  \\([a-z-]*\\).*/\\1/p'").text
             .split(separator: "\n")
-        let (man, zsh) = (
-            try box.shell("enclavectl manual man").text, try box.shell("enclavectl manual zsh | tee z; zsh -n z").text
-        )
+        let man = try box.shell("enclavectl manual man").text
+        let zsh = try box.shell("enclavectl manual zsh | tee z; zsh -n z").text
         let manual = try String(contentsOfFile: "\(Project.root)/docs/command.md", encoding: .utf8)
         #expect(commands.count >= 21)
         for name in commands {

@@ -20,7 +20,8 @@ struct VerifyTests {
 
     @Test func theIPhonesSignatureInEveryForm() throws {
         let box = try Sandbox()
-        let (point, der) = (Bytes(try #require(Data(base64Encoded: Self.key))), unhex(Self.signature))
+        let point = Bytes(try #require(Data(base64Encoded: Self.key)))
+        let der = unhex(Self.signature)
         let raw = Bytes(der[4..<36] + der.suffix(32))
         let info = unhex("3059301306072a8648ce3d020106082a8648ce3d030107034200") + point
         try box.write("message", "Authorize transfer of 500€")

@@ -91,7 +91,8 @@ extension InProcess {
         @Test func aRightPINWritesNothingAndANewPINTouchesNoKey() throws {
             let box = try Sandbox()
             try box.makeKey()
-            let (files, keys) = (try box.storeContents(), try box.sql("SELECT hex(sealed) FROM objects"))
+            let files = try box.storeContents()
+            let keys = try box.sql("SELECT hex(sealed) FROM objects")
             #expect(try box.trySigning() == nil && box.storeContents() == files)
             try box.keystore().token().changePIN(from: PIN(Sandbox.pin), to: PIN("other"))
             #expect(try box.trySigning(pin: "other") == nil && box.sql("SELECT hex(sealed) FROM objects") == keys)

@@ -49,7 +49,9 @@ struct SurvivalTests {
         }
     }
 
-    private static let (first, second, third) = ("right-thumb", "left-thumb", "left-ring-finger")
+    private static let first = "right-thumb"
+    private static let second = "left-thumb"
+    private static let third = "left-ring-finger"
 
     private static let cells = Event.allCases.flatMap { event in event.backends.map { (event, $0) } }
 

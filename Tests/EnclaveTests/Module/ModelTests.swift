@@ -84,7 +84,8 @@ private struct Model {
     }
 
     private mutating func create(_ label: String, _ session: CK_SESSION_HANDLE, _ isReadWrite: Bool) throws {
-        let (isToken, isPrivate) = (Bool.random(using: &random), Bool.random(using: &random))
+        let isToken = Bool.random(using: &random)
+        let isPrivate = Bool.random(using: &random)
         var handle: CK_OBJECT_HANDLE?
         let attributes: Attributes = [
             CKA_CLASS: CKO_DATA, CKA_TOKEN: isToken, CKA_PRIVATE: isPrivate, CKA_LABEL: label, CKA_VALUE: label,

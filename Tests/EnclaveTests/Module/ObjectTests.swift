@@ -52,7 +52,8 @@ extension InProcess {
                     == CKR_TEMPLATE_INCONSISTENT)
             #expect(try client.find().isEmpty)
 
-            let (key, wrapper) = (try client.generatePair(stored: false).key, try client.importKey(Random.bytes(32)))
+            let key = try client.generatePair(stored: false).key
+            let wrapper = try client.importKey(Random.bytes(32))
             for weaker: Attributes in [
                 [CKA_EXTRACTABLE: true], [CKA_SENSITIVE: false], [CKA_ENCLAVE_POLICY: 1],
                 [CKA_NEVER_EXTRACTABLE: false],
@@ -70,7 +71,8 @@ extension InProcess {
 
         @Test func aMixedRequestIsAnsweredAsFarAsItCanBe() throws {
             let client = try Client()
-            let (key, room) = (try client.generatePair([CKA_LABEL: "name"]).key, Bytes(repeating: 0, count: 8))
+            let key = try client.generatePair([CKA_LABEL: "name"]).key
+            let room = Bytes(repeating: 0, count: 8)
             let (start, count) = client.template([
                 CKA_VALUE: room, CKA_MODULUS: room, CKA_EC_POINT: room, CKA_LABEL: room,
             ])
@@ -104,7 +106,8 @@ extension InProcess {
 
         @Test func secretsAreSealedInTheStore() throws {
             let client = try Client()
-            let (key, data) = (try Random.bytes(32), try Random.bytes(32))
+            let key = try Random.bytes(32)
+            let data = try Random.bytes(32)
             _ = try client.importKey(key, [CKA_TOKEN: true, CKA_EXTRACTABLE: true, CKA_LABEL: "key"])
             let open = try client.create([CKA_CLASS: CKO_DATA, CKA_TOKEN: true, CKA_VALUE: "public"])
             try ok(client.set(client.copy(open, [CKA_PRIVATE: true, CKA_LABEL: "data"]), [CKA_VALUE: data]))

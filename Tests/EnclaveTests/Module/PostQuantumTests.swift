@@ -20,7 +20,9 @@ extension Sandbox {
 struct PostQuantumModuleTests {
     @Test(arguments: [CKP_ML_DSA_65, CKP_ML_DSA_87]) func signatures(set: CK_ULONG) throws {
         let client = try Client()
-        let (box, message, context) = (client.box, try Random.bytes(500), bytes("context"))
+        let box = client.box
+        let message = try Random.bytes(500)
+        let context = bytes("context")
         let (publicKey, key) = try client.generatePair(
             [:], public: [CKA_PARAMETER_SET: set], type: CKM_ML_DSA_KEY_PAIR_GEN)
         let method = { (hedge: CK_ULONG) in
@@ -56,9 +58,9 @@ struct PostQuantumModuleTests {
 
     @Test(arguments: [CKP_ML_KEM_768, CKP_ML_KEM_1024]) func encapsulation(set: CK_ULONG) throws {
         let client = try Client()
-        let (box, method, (start, count)) = (
-            client.box, client.method(CKM_ML_KEM), client.template([CKA_KEY_TYPE: CKK_AES])
-        )
+        let box = client.box
+        let method = client.method(CKM_ML_KEM)
+        let (start, count) = client.template([CKA_KEY_TYPE: CKK_AES])
         let (publicKey, key) = try client.generatePair(
             [:], public: [CKA_PARAMETER_SET: set], type: CKM_ML_KEM_KEY_PAIR_GEN)
         try box.write("key.der", client.get(publicKey, CKA_PUBLIC_KEY_INFO))

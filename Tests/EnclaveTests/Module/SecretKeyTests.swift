@@ -11,8 +11,10 @@ extension InProcess {
 
         @Test(arguments: builtBackends) func keyAgreement(backend: Backend) throws {
             let client = try Client(Sandbox(backend))
-            let (box, (publicKey, key)) = (client.box, try client.generatePair())
-            let (own, peer) = (try client.point(publicKey), try box.oracle(Self.peerPoint))
+            let box = client.box
+            let (publicKey, key) = try client.generatePair()
+            let own = try client.point(publicKey)
+            let peer = try box.oracle(Self.peerPoint)
             let secret = try box.oracle(Self.agreed, own)
             let value = { (method: Client.Method, length: Int) in
                 try client.get(
@@ -52,7 +54,8 @@ extension InProcess {
         /// RFC 5869, test case 1.
         @Test func hkdf() throws {
             let client = try Client()
-            let (salt, info) = (unhex("000102030405060708090a0b0c"), unhex("f0f1f2f3f4f5f6f7f8f9"))
+            let salt = unhex("000102030405060708090a0b0c")
+            let info = unhex("f0f1f2f3f4f5f6f7f8f9")
             let expected = unhex("3cb25f25faacd57a90434f64d0362f2a2d2d0a90cf1a5a4c5db02d56ecc4c5bf34007208d5b887185865")
             let base = try client.importKey(Bytes(repeating: 0x0B, count: 22), type: CKK_HKDF, [CKA_DERIVE: true])
             func method(
@@ -102,11 +105,13 @@ extension InProcess {
             keyLength: Int, nonceLength: Int, stored: Bool
         ) throws {
             let client = try Client()
-            let (p11, session) = (client.p11, client.session)
+            let p11 = client.p11
+            let session = client.session
             let (secret, nonce, extra, message) = try (
                 Random.bytes(keyLength), Random.bytes(nonceLength), Random.bytes(5), Random.bytes(1000)
             )
-            let (key, method) = (try client.importKey(secret, [CKA_TOKEN: stored]), client.gcm(nonce, extra: extra))
+            let key = try client.importKey(secret, [CKA_TOKEN: stored])
+            let method = client.gcm(nonce, extra: extra)
             let expected = try client.box.oracle("AESGCM(a[0]).encrypt(*a[1:])", secret, nonce, message, extra)
 
             try ok(p11.C_EncryptInit(session, method, key))
@@ -132,7 +137,8 @@ extension InProcess {
                             p11.C_DecryptUpdate(session, client.pointer(Bytes(part)), CK_ULONG(part.count), $0, &$1)
                         } == [])
                 }
-                var (room, length) = (Bytes(repeating: 0, count: 1000), CK_ULONG(1000))
+                var room = Bytes(repeating: 0, count: 1000)
+                var length = CK_ULONG(1000)
                 #expect(
                     p11.C_DecryptFinal(session, &room, &length) == (isAltered ? CKR_ENCRYPTED_DATA_INVALID : CKR_OK))
                 #expect(room == (isAltered ? Bytes(repeating: 0, count: 1000) : message))
@@ -153,7 +159,9 @@ extension InProcess {
         ])
         func keyWrap(type: CK_MECHANISM_TYPE, variant: String, length: Int) throws {
             let client = try Client()
-            let (outer, inner, method) = (try Random.bytes(32), try Random.bytes(length), client.method(type))
+            let outer = try Random.bytes(32)
+            let inner = try Random.bytes(length)
+            let method = client.method(type)
             let wrapper = try client.importKey(outer)
             let key = try client.importKey(
                 inner, type: CKK_GENERIC_SECRET, [CKA_EXTRACTABLE: true, CKA_SENSITIVE: true])
@@ -182,7 +190,8 @@ extension InProcess {
         ])
         func digestsAndHMAC(name: String, digest: CK_MECHANISM_TYPE, hmac: CK_MECHANISM_TYPE) throws {
             let client = try Client()
-            let (secret, message) = (try Random.bytes(40), try Random.bytes(300))
+            let secret = try Random.bytes(40)
+            let message = try Random.bytes(300)
             try ok(client.p11.C_DigestInit(client.session, client.method(digest)))
             let made = try client.output { client.p11.C_Digest(client.session, client.pointer(message), 300, $0, &$1) }
             #expect(try made == client.box.oracle("hashlib.\(name)(a[0]).digest()", message))

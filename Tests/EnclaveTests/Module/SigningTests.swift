@@ -38,14 +38,17 @@ extension InProcess {
         ])
         func inParts(hash: String, type: CK_MECHANISM_TYPE) throws {
             let client = try Client()
-            let (p11, session, (publicKey, key)) = (client.p11, client.session, try client.generatePair(stored: false))
+            let p11 = client.p11
+            let session = client.session
+            let (publicKey, key) = try client.generatePair(stored: false)
             let parts = try [Random.bytes(20), [], Random.bytes(44)]
             try ok(p11.C_SignInit(session, client.method(type), key))
             for part in parts { try ok(p11.C_SignUpdate(session, client.pointer(part), part.length)) }
             #expect(
                 code { try client.output { p11.C_GetOperationState(session, $0, &$1) } } == CKR_STATE_UNSAVEABLE)
             try client.expect(key, has: [CKA_ALWAYS_AUTHENTICATE: false])
-            let (signature, message) = (try client.output { p11.C_SignFinal(session, $0, &$1) }, Bytes(parts.joined()))
+            let signature = try client.output { p11.C_SignFinal(session, $0, &$1) }
+            let message = Bytes(parts.joined())
             let algorithm = hash.isEmpty ? "utils.Prehashed(hashes.SHA512())" : "hashes.\(hash)()"
             _ = try client.box.oracle("verify(*a, \(algorithm))", client.point(publicKey), signature, message)
 
@@ -62,9 +65,13 @@ extension InProcess {
 
         @Test func sizeQueriesKeepTheOperationAndErrorsEndIt() throws {
             let client = try Client()
-            let (p11, session, (publicKey, key)) = (client.p11, client.session, try client.generatePair())
-            let (data, method) = (client.pointer(bytes("text")), client.method(CKM_ECDSA_SHA256))
-            var (room, length) = (Bytes(repeating: 0, count: 100), CK_ULONG(0))
+            let p11 = client.p11
+            let session = client.session
+            let (publicKey, key) = try client.generatePair()
+            let data = client.pointer(bytes("text"))
+            let method = client.method(CKM_ECDSA_SHA256)
+            var room = Bytes(repeating: 0, count: 100)
+            var length = CK_ULONG(0)
             try ok(p11.C_SignInit(session, method, key))
             #expect(p11.C_Sign(session, data, 4, nil, &length) == CKR_OK && length == 64)
             length = 2
@@ -137,7 +144,8 @@ extension InProcess {
                 Background {
                     var made = 0
                     while made < 10 {
-                        let (session, digest) = (try client.open(), try Random.bytes(32))
+                        let session = try client.open()
+                        let digest = try Random.bytes(32)
                         do {
                             let signature = try client.sign(digest, with: client.privateKey(on: session), on: session)
                             guard try publicKey.isValidSignature(signature, digest: digest) else { return false }

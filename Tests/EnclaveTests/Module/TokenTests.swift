@@ -108,7 +108,8 @@ extension InProcess {
 
         @Test(arguments: builtBackends) func onlyEnclaveMechanismsClaimHardware(backend: Backend) throws {
             let client = try Client(Sandbox(backend), logIn: false)
-            var (slot, info) = (CK_SLOT_INFO(), CK_MECHANISM_INFO())
+            var slot = CK_SLOT_INFO()
+            var info = CK_MECHANISM_INFO()
             try ok(client.p11.C_GetSlotInfo(0, &slot))
             let hardware = try client.mechanisms().filter {
                 client.p11.C_GetMechanismInfo(0, $0, &info) != CKR_OK || info.flags & CKF_HW != 0
@@ -120,13 +121,15 @@ extension InProcess {
 
         @Test func everyTableIsFullAndAgreesWithItsInfo() throws {
             let client = try Client(logIn: false)
-            var (list, count) = ([ENCLAVE_INTERFACE](repeating: .init(), count: 4), CK_ULONG(4))
+            var list = [ENCLAVE_INTERFACE](repeating: .init(), count: 4)
+            var count = CK_ULONG(4)
             try ok(client.v30.C_GetInterfaceList(&list, &count))
             #expect(count == 3)
             for (entry, (major, minor, functions)) in zip(
                 list, [(3, 2, 104), (3, 0, 92), (2, 40, 68)] as [(UInt8, UInt8, Int)])
             {
-                var (info, version) = (CK_INFO(), CK_VERSION(major: major, minor: minor))
+                var info = CK_INFO()
+                var version = CK_VERSION(major: major, minor: minor)
                 let table = entry.pFunctionList.load(as: CK_FUNCTION_LIST.self)
                 try ok(table.C_GetInfo(&info))
                 #expect(

@@ -173,7 +173,8 @@ final class Client: @unchecked Sendable {
         stored: Bool = true,
         type: CK_MECHANISM_TYPE = CKM_EC_KEY_PAIR_GEN
     ) throws -> (publicKey: CK_OBJECT_HANDLE, key: CK_OBJECT_HANDLE) {
-        let (first, second) = (template([CKA_TOKEN: stored], half), template([CKA_TOKEN: stored], key))
+        let first = template([CKA_TOKEN: stored], half)
+        let second = template([CKA_TOKEN: stored], key)
         var publicKey: CK_OBJECT_HANDLE = 0
         let key = try made {
             p11.C_GenerateKeyPair(
@@ -224,9 +225,11 @@ final class Client: @unchecked Sendable {
     }
 
     func find(_ attributes: Attributes = [:], on session: CK_SESSION_HANDLE? = nil) throws -> [CK_OBJECT_HANDLE] {
-        let (session, (start, count)) = (session ?? self.session, template(attributes))
+        let session = session ?? self.session
+        let (start, count) = template(attributes)
         try ok(p11.C_FindObjectsInit(session, start, count))
-        var (all, batch) = ([CK_OBJECT_HANDLE](), [CK_OBJECT_HANDLE](repeating: 0, count: 3))
+        var all = [CK_OBJECT_HANDLE]()
+        var batch = [CK_OBJECT_HANDLE](repeating: 0, count: 3)
         while case let found = try made({ p11.C_FindObjects(session, &batch, 3, &$0) }), found > 0 {
             all += batch.prefix(Int(found))
         }

@@ -36,12 +36,15 @@ final class Child {
         let variables = box.environment.map { strdup("\($0)=\($1)") } + [nil]
         defer { for text in words + variables { free(text) } }
         #if os(Linux)
-        var (attributes, newSession) = (posix_spawnattr_t(), Int32(0x80))
+        var attributes = posix_spawnattr_t()
+        var newSession = Int32(0x80)
         #else
-        var (attributes, newSession): (posix_spawnattr_t?, Int32) = (nil, POSIX_SPAWN_SETSID)
+        var attributes: posix_spawnattr_t? = nil
+        var newSession: Int32 = POSIX_SPAWN_SETSID
         #endif
         // The test's threads block most signals, and a child would inherit that.
-        var (child, noSignals) = (pid_t(), sigset_t())
+        var child = pid_t()
+        var noSignals = sigset_t()
         posix_spawnattr_init(&attributes)
         defer { posix_spawnattr_destroy(&attributes) }
         posix_spawnattr_setsigmask(&attributes, &noSignals)
@@ -135,7 +138,8 @@ extension Sandbox {
 
     /// Tests/Programs/host.c, built once.
     static let hostProgram = Result {
-        let (box, program) = (try Sandbox(), "\(Project.root)/.build/test-host")
+        let box = try Sandbox()
+        let program = "\(Project.root)/.build/test-host"
         try box.shell(
             "cc -O1 -Wall -Wextra -Werror $(pkg-config --cflags p11-kit-1) '\(Project.root)/Tests/Programs/host.c' -o '\(program)' -ldl -pthread"
         )

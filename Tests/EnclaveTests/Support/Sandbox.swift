@@ -52,7 +52,8 @@ let builtBackends = everyBackend
 
 /// A scratch folder with a store, a device of its own, and the servers that a test starts.
 final class Sandbox: @unchecked Sendable {
-    static let (pin, soPIN) = ("123456", "87654321")
+    static let pin = "123456"
+    static let soPIN = "87654321"
     /// The module, the environment and the simulated Mac belong to the whole process.
     private static let turn = NSRecursiveLock()
 
@@ -148,7 +149,8 @@ final class Sandbox: @unchecked Sendable {
 
 extension Login {
     func proveKey(named name: String = "key") throws {
-        let (key, message) = (try token.key(named: name), try Random.bytes(20))
+        let key = try token.key(named: name)
+        let message = try Random.bytes(20)
         let signature = try sign(message, with: key)
         #expect(try key.publicKey().isValidSignature(signature, for: message))
     }

@@ -43,7 +43,8 @@ struct FaultTests {
             return "damaged"
         }
         try keystore.checkIntegrity()
-        let (login, keys) = (try token.login(pin: PIN(Sandbox.soPIN)), try token.keys())
+        let login = try token.login(pin: PIN(Sandbox.soPIN))
+        let keys = try token.keys()
         for key in keys { try login.proveKey(named: key.name) }
         var publicLabels: [String] = []
         try token.visitObjects(ObjectQuery(kind: .publicKey)) { publicLabels.append($0.label.text) }
