@@ -7,7 +7,8 @@ struct CommandTests {
         let box = try Sandbox()
         box.environment["ENCLAVE_PKCS11_HOME"] = nil
         let first = try box.shell("enclavectl generate laptop --pin-file pin | tee laptop.pub")
-        #expect(first.errors.contains("software enclave") && first.errors.contains("ssh -I /"))
+        #expect(first.errors.contains("software enclave"))
+        #expect(first.errors.contains("ssh -I /"))
         try box.write(
             "code",
             #require(first.errors.split(separator: "\n").first { $0.contains("Recovery code") }?.suffix(27)) + "\r\n")
@@ -70,9 +71,11 @@ struct CommandTests {
         let box = try Sandbox()
         let name = "a\nssh-rsa AAAA \"'\\;%\u{1B}[2J é"
         let made = try box.run(["enclavectl", "--json", "generate", "--no-pin", "--", name]).json()
-        #expect(made["name"] as? String == name && made["algorithm"] as? String == "p256")
+        #expect(made["name"] as? String == name)
+        #expect(made["algorithm"] as? String == "p256")
         let line = try box.run(["enclavectl", "public", #require(made["uri"] as? String)]).text
-        #expect(line.hasSuffix(#" a\u{a}ssh-rsa AAAA "'\;%\u{1b}[2J é"#) && line == made["ssh"] as? String)
+        #expect(line.hasSuffix(#" a\u{a}ssh-rsa AAAA "'\;%\u{1b}[2J é"#))
+        #expect(line == made["ssh"] as? String)
         #expect(try box.shell("enclavectl list").text.split(separator: "\n").count == 2)
         let failure = try box.attempt("enclavectl --json public absent 2>&1").json()["error"] as? [String: String]
         #expect(failure?["reason"] == "not-found")
@@ -130,9 +133,10 @@ struct CommandTests {
     @Test func theTerminal() throws {
         let box = try Sandbox()
         let made = try box.inTerminal("enclavectl generate key", [("New PIN", "hidden\n"), ("again", "hidden\n")])
-        #expect(
-            made.status == 0 && !made.text.contains("hidden") && made.text.hasSuffix("echo on")
-                && box.trySigning(pin: "hidden") == nil)
+        #expect(made.status == 0)
+        #expect(!made.text.contains("hidden"))
+        #expect(made.text.hasSuffix("echo on"))
+        #expect(box.trySigning(pin: "hidden") == nil)
         let mistakes = [("New", "abc\n"), ("New", "first\n"), ("again", "other\n")]
         let changed = try box.inTerminal(
             "enclavectl pin change", [("PIN", "hidden\n")] + mistakes + [("New", "third\n"), ("again", "third\n")])
@@ -140,14 +144,13 @@ struct CommandTests {
         #expect(changed.text.contains("differ"))
         #expect(box.trySigning(pin: "third") == nil)
         let interrupted = try box.inTerminal("exec enclavectl sign key pin --format hex", [("PIN", "\u{3}")])
-        #expect(interrupted.status == SIGINT && interrupted.text.hasSuffix("echo on"))
+        #expect(interrupted.status == SIGINT)
+        #expect(interrupted.text.hasSuffix("echo on"))
         #expect(try box.inTerminal("enclavectl sign key pin", []).text.contains("binary"))
-        #expect(
-            try box.inTerminal("enclavectl wipe", [("Type wipe", "yes\n")]).status == 1
-                && box.keystore().tokens().count == 1)
-        #expect(
-            try box.inTerminal("enclavectl wipe", [("Type wipe", "wipe\n")]).status == 0
-                && Paths.names(in: box.home) == [])
+        #expect(try box.inTerminal("enclavectl wipe", [("Type wipe", "yes\n")]).status == 1)
+        #expect(try box.keystore().tokens().count == 1)
+        #expect(try box.inTerminal("enclavectl wipe", [("Type wipe", "wipe\n")]).status == 0)
+        #expect(try Paths.names(in: box.home) == [])
     }
 
     @Test(arguments: builtBackends) func requestsAndCertificates(backend: Backend) throws {
@@ -161,7 +164,8 @@ struct CommandTests {
             let read = try box.shell(
                 "tee csr | openssl req -verify -noout -text -nameopt RFC2253,-esc_msb 2>&1", input: request
             ).text
-            #expect(read.contains("verify OK") && read.contains(#"Subject: CN=lap/top,O=Acme\, Inc. é"#))
+            #expect(read.contains("verify OK"))
+            #expect(read.contains(#"Subject: CN=lap/top,O=Acme\, Inc. é"#))
             #expect(
                 read.contains(
                     "DNS:a.example, IP Address:10.0.0.1, IP Address:0:0:0:0:0:0:0:1, email:me@a.example, URI:spiffe://a/b, DNS:*.a.example"
@@ -232,18 +236,19 @@ struct CommandTests {
             "paste -d . <(cut -d . -f 1,2 second) <(cut -d . -f 3 handover) | enclavectl verify-handover --key old.pem"
         ).expectFailure("altered")
         let keys = try box.keystore().token().keys()
-        #expect(
-            Set(keys.map(\.name)).count == 3
-                && keys.allSatisfy { $0.policy == .presence && $0.reuseSeconds == 9 && box.trySigning($0.name) == nil })
+        #expect(Set(keys.map(\.name)).count == 3)
+        #expect(keys.allSatisfy { $0.policy == .presence && $0.reuseSeconds == 9 && box.trySigning($0.name) == nil })
     }
 
     @Test func doctorGivesCures() throws {
         let box = try Sandbox()
         try box.makeKey()
         let healthy = try box.shell("enclavectl doctor --self-test").text
-        #expect(healthy.contains("outside ssh-agent's allow-list") && healthy.contains("self-test: p256 key agreement"))
+        #expect(healthy.contains("outside ssh-agent's allow-list"))
+        #expect(healthy.contains("self-test: p256 key agreement"))
         let open = try box.attempt("chmod 644 store/device/secret; enclavectl doctor")
-        #expect(open.status == 1 && open.text.contains("chmod -R go="))
+        #expect(open.status == 1)
+        #expect(open.text.contains("chmod -R go="))
     }
 
     @Test func helpManPageAndCompletionsCoverEveryCommand() throws {
@@ -256,9 +261,9 @@ struct CommandTests {
         #expect(commands.count >= 21)
         for name in commands {
             #expect(try box.shell("enclavectl \(name) --help").text.hasPrefix("Usage: enclavectl \(name)"))
-            #expect(
-                man.contains(".SS \(String(name).escaping("-"))") && zsh.contains("  \(name)) ")
-                    && manual.contains("| `\(name)"))
+            #expect(man.contains(".SS \(String(name).escaping("-"))"))
+            #expect(zsh.contains("  \(name)) "))
+            #expect(manual.contains("| `\(name)"))
         }
         let complete = { (words: String) in
             try box.shell(

@@ -19,8 +19,10 @@ extension InProcess {
             try box.makeKey(policy: policy)
             let expected = Mac.Protection(
                 flags: flags.union(["privateKeyUsage", "applicationPassword"]), accessibility: accessibility)
-            #expect(Mac.current.protections.last == expected && Mac.current.prompts.isEmpty)
-            #expect(box.trySigning() == nil && Mac.current.prompts.count == flags.count)
+            #expect(Mac.current.protections.last == expected)
+            #expect(Mac.current.prompts.isEmpty)
+            #expect(box.trySigning() == nil)
+            #expect(Mac.current.prompts.count == flags.count)
         }
 
         @Test(
@@ -69,7 +71,8 @@ extension InProcess {
             let login = try box.login()
             try login.generateKey(named: "unattended")
             Mac.current.isScreenLocked = true
-            #expect(reason { try login.proveKey() } == .deviceUnavailable && box.trySigning("unattended") == nil)
+            #expect(reason { try login.proveKey() } == .deviceUnavailable)
+            #expect(box.trySigning("unattended") == nil)
             #expect(try login.token.keys().count == 2)
             Mac.current.isScreenLocked = false
             try login.proveKey()
@@ -90,7 +93,8 @@ extension InProcess {
             Mac.current.fingers.insert("another")
             let login = try box.login()
             let rotation = try login.rotate(login.token.key(named: "key"))
-            #expect(rotation.handover == nil && rotation.successor.policy == .biometryCurrent)
+            #expect(rotation.handover == nil)
+            #expect(rotation.successor.policy == .biometryCurrent)
             #expect([box.trySigning(), box.trySigning(rotation.retired.name)] == [nil, .keyInvalidated])
         }
     }
@@ -108,7 +112,9 @@ struct AppleForkTests {
             _exit(reasons == [.deviceUnavailable, .deviceUnavailable] ? 0 : 1)
         }
         var status: Int32 = -1
-        #expect(waitpid(child, &status, 0) == child && status == 0 && box.trySigning() == nil)
+        #expect(waitpid(child, &status, 0) == child)
+        #expect(status == 0)
+        #expect(box.trySigning() == nil)
     }
 }
 #endif

@@ -39,7 +39,8 @@ extension InProcess {
                 )
                 .sign(digest: Random.bytes(32), approval: nil)
             }
-            #expect(reason { try sign(wrong) } != nil && reason { try sign(right) } == nil)
+            #expect(reason { try sign(wrong) } != nil)
+            #expect(reason { try sign(right) } == nil)
         }
 
         @Test(arguments: everyBackend) func opensslAgrees(backend: Backend) throws {
@@ -79,11 +80,13 @@ extension InProcess {
             try box.moveToAnotherDevice()
             let before = try box.storeContents()
             #expect([box.trySigning(), box.trySigning(pin: "wrong")] == [.foreignDevice, .foreignDevice])
-            #expect(try box.storeContents() == before && box.keystore().token().keys().count == 1)
+            #expect(try box.storeContents() == before)
+            #expect(try box.keystore().token().keys().count == 1)
 
             try box.makeToken(label: "working")
             let aside = try #require(try box.keystore().setAsideDeadTokens())
-            #expect(try box.keystore().tokens().map(\.label) == ["working"] && reason { try box.login() } == nil)
+            #expect(try box.keystore().tokens().map(\.label) == ["working"])
+            #expect(reason { try box.login() } == nil)
             #expect(try TokenStore(home: aside).token().keys().map(\.name) == ["key"])
             try box.keystore().wipe()
             #expect(try Paths.names(in: box.home) == [])

@@ -24,9 +24,8 @@ extension InProcess {
             for length in 0..<70 {
                 let data = try Random.bytes(length)
                 #expect(Base64.encode(data) == Data(data).base64EncodedString())
-                #expect(
-                    Base64.decode(Base64.encodeForURL(data).utf8) == data
-                        && Base64.decode(Base64.encode(data).utf8) == data)
+                #expect(Base64.decode(Base64.encodeForURL(data).utf8) == data)
+                #expect(Base64.decode(Base64.encode(data).utf8) == data)
             }
             #expect(["A", "AA=A", "AAAA=", "A A"].allSatisfy { Base64.decode($0.utf8) == nil })
         }
@@ -35,8 +34,8 @@ extension InProcess {
             let awkward = "\"\\\n\u{1B}\u{202E}é😀\"\u{301}"
             let written = JSON.object([awkward: .array([.string(awkward), .number(-1), .null])]).text
             let read = try JSONSerialization.jsonObject(with: Data(written.utf8)) as? [String: [Any]]
-            #expect(
-                read?[awkward]?.first as? String == awkward && !written.unicodeScalars.contains(where: \.isDisruptive))
+            #expect(read?[awkward]?.first as? String == awkward)
+            #expect(written.unicodeScalars.allSatisfy { !$0.isDisruptive })
             #expect(
                 JSON(parsing: bytes(#" {"a" : ["\ud83d\ude00\n", true]} "#))
                     == .object(["a": .array([.string("😀\n"), .bool(true)])]))

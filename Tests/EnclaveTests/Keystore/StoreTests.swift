@@ -19,7 +19,8 @@ extension InProcess {
             try box.makeKey(pin: nil, policy: .presence)
             try box.login().generateKey(named: "other")
             try box.sql("UPDATE objects SET \(edit) WHERE number = 2")
-            #expect(box.trySigning() == .keyDamaged && box.trySigning("other") == nil)
+            #expect(box.trySigning() == .keyDamaged)
+            #expect(box.trySigning("other") == nil)
             let login = try box.login()
             #expect(try login.token.keys().map(\.name) == ["key", "other"])
             #expect(reason { try login.rotate(login.token.key(named: "key")) } == .keyDamaged)
@@ -36,9 +37,8 @@ extension InProcess {
             try box.makeToken(policy: .presence)
             try box.sql(edit)
             let before = try box.storeContents()
-            #expect(
-                try reason { try box.login().generateKey(named: "key") } == .storeDamaged
-                    && box.storeContents() == before)
+            #expect(reason { try box.login().generateKey(named: "key") } == .storeDamaged)
+            #expect(try box.storeContents() == before)
         }
 
         @Test(
@@ -57,7 +57,8 @@ extension InProcess {
             try box.makeKey(pin: nil)
             try box.shell("cd store; \(damage)")
             let before = try box.storeContents()
-            #expect(box.trySigning() == expected && reason { try box.makeToken(label: "new") } == expected)
+            #expect(box.trySigning() == expected)
+            #expect(reason { try box.makeToken(label: "new") } == expected)
             #expect(try box.storeContents() == before)
             guard expected != .storeTooNew else {
                 return #expect(reason { try box.keystore().setAsideDeadTokens() as Any } == .storeTooNew)
@@ -72,9 +73,8 @@ extension InProcess {
             let box = try Sandbox()
             let token = try box.makeKey().token
             try box.sql("UPDATE seals SET blob = x'00' WHERE role = 'user'")
-            #expect(
-                try box.attempt("enclavectl doctor").text.contains("pin reset")
-                    && box.keystore().setAsideDeadTokens() == nil)
+            #expect(try box.attempt("enclavectl doctor").text.contains("pin reset"))
+            #expect(try box.keystore().setAsideDeadTokens() == nil)
             try token.resetPIN(soPIN: PIN(Sandbox.soPIN), to: PIN(Sandbox.pin))
             #expect(box.trySigning() == nil)
             try box.sql("UPDATE seals SET blob = x'00'")
@@ -85,7 +85,8 @@ extension InProcess {
             let box = try Sandbox()
             try box.makeKey(pin: nil)
             try box.shell("mv store/device .; ln -s ../device store/")
-            #expect(box.trySigning() == .systemFailure && reason { try box.keystore().wipe() } == .systemFailure)
+            #expect(box.trySigning() == .systemFailure)
+            #expect(reason { try box.keystore().wipe() } == .systemFailure)
         }
 
         @Test func aRightPINWritesNothingAndANewPINTouchesNoKey() throws {
@@ -93,9 +94,11 @@ extension InProcess {
             try box.makeKey()
             let files = try box.storeContents()
             let keys = try box.sql("SELECT hex(sealed) FROM objects")
-            #expect(try box.trySigning() == nil && box.storeContents() == files)
+            #expect(box.trySigning() == nil)
+            #expect(try box.storeContents() == files)
             try box.keystore().token().changePIN(from: PIN(Sandbox.pin), to: PIN("other"))
-            #expect(try box.trySigning(pin: "other") == nil && box.sql("SELECT hex(sealed) FROM objects") == keys)
+            #expect(box.trySigning(pin: "other") == nil)
+            #expect(try box.sql("SELECT hex(sealed) FROM objects") == keys)
         }
 
         @Test func aMachineWithNoIDBindsToTheSecretAlone() throws {
@@ -134,7 +137,8 @@ extension InProcess {
                 try box.shell("openssl dgst -sha256 -verify \(name).pem -signature signature pin")
             }
             let token = try box.keystore().token(labelled: "locked")
-            #expect(try box.prompts.count == 1 && token.key(named: "approved").reuseSeconds == 60)
+            #expect(box.prompts.count == 1)
+            #expect(try token.key(named: "approved").reuseSeconds == 60)
             #expect(try token.certificate(for: token.key(named: "laptop")) != nil)
             try token.resetPIN(soPIN: PIN("87654321"), to: PIN("fresh"))
             let login = try token.login(pin: PIN("fresh"))

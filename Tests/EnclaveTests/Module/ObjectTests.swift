@@ -19,9 +19,8 @@ extension InProcess {
             let id = try client.box.oracle("hashlib.sha1(a[0]).digest()", client.point(key))
             try client.expect(
                 publicKey, has: [CKA_LABEL: "name", CKA_ID: id, CKA_EC_PARAMS: p256Parameters, CKA_PRIVATE: false])
-            #expect(
-                try client.get(publicKey, CKA_EC_POINT).count == 67
-                    && client.get(publicKey, CKA_EC_POINT).starts(with: [4, 0x41, 4]))
+            #expect(try client.get(publicKey, CKA_EC_POINT).count == 67)
+            #expect(try client.get(publicKey, CKA_EC_POINT).starts(with: [4, 0x41, 4]))
             #expect(try client.get(key, CKA_UNIQUE_ID) != client.get(publicKey, CKA_UNIQUE_ID))
             let info = try client.box.shell(
                 "openssl pkey -pubin -inform DER -outform DER", input: client.get(key, CKA_PUBLIC_KEY_INFO))
@@ -78,9 +77,8 @@ extension InProcess {
             ])
             #expect(client.p11.C_GetAttributeValue(client.session, key, start, count) == CKR_ATTRIBUTE_SENSITIVE)
             #expect((0..<4).map { start[$0].ulValueLen } == [.max, .max, .max, 4])
-            #expect(
-                RawBytes(start: start[3].pValue, count: 4).text == "name"
-                    && Bytes(RawBytes(start: start[0].pValue, count: 8)) == room)
+            #expect(RawBytes(start: start[3].pValue, count: 4).text == "name")
+            #expect(Bytes(RawBytes(start: start[0].pValue, count: 8)) == room)
         }
 
         @Test(arguments: [false, true]) func aChangeIsAllOrNothing(stored: Bool) throws {
@@ -112,18 +110,19 @@ extension InProcess {
             let open = try client.create([CKA_CLASS: CKO_DATA, CKA_TOKEN: true, CKA_VALUE: "public"])
             try ok(client.set(client.copy(open, [CKA_PRIVATE: true, CKA_LABEL: "data"]), [CKA_VALUE: data]))
             let file = try client.box.read("store/tokens.db")
-            #expect(!file.contains(key) && !file.contains(data))
+            #expect(!file.contains(key))
+            #expect(!file.contains(data))
 
             try ok(client.p11.C_Logout(client.session))
-            #expect(try client.find() == [open] && client.get(open, CKA_VALUE).text == "public")
+            #expect(try client.find() == [open])
+            #expect(try client.get(open, CKA_VALUE).text == "public")
             try client.login()
             #expect(
                 try ["key", "data"].map { try client.get(client.find([CKA_LABEL: $0])[0], CKA_VALUE) } == [key, data])
             let handle = try client.find([CKA_VALUE: key])[0]
             try ok(client.set(handle, [CKA_SENSITIVE: true]))
-            #expect(
-                try client.find([CKA_VALUE: key]).isEmpty
-                    && code { try client.get(handle, CKA_VALUE) } == CKR_ATTRIBUTE_SENSITIVE)
+            #expect(try client.find([CKA_VALUE: key]).isEmpty)
+            #expect(code { try client.get(handle, CKA_VALUE) } == CKR_ATTRIBUTE_SENSITIVE)
             try client.box.sql("UPDATE objects SET flags = flags & ~16 WHERE class = 'secret'")
             try ok(client.p11.C_Logout(client.session))
             try client.login()

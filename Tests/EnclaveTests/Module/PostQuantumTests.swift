@@ -117,11 +117,11 @@ struct PostQuantumModuleTests {
         let pem = try box.modernShell("enclavectl generate key --no-pin --algorithm ml-dsa-65").text
         try box.attempt("enclavectl sign key pin").expectFailure("needs libcrypto 3.5")
         try box.attempt("enclavectl generate other --algorithm ml-kem-768").expectFailure("needs libcrypto 3.5")
-        #expect(
-            try box.shell("enclavectl public key").text == pem
-                && box.shell("enclavectl list --check").text.contains("unavailable"))
+        #expect(try box.shell("enclavectl public key").text == pem)
+        #expect(try box.shell("enclavectl list --check").text.contains("unavailable"))
         let client = try Client(box)
-        #expect(try !client.mechanisms().contains(CKM_ML_DSA) && client.find([CKA_KEY_TYPE: CKK_ML_DSA]).count == 2)
+        #expect(try !client.mechanisms().contains(CKM_ML_DSA))
+        #expect(try client.find([CKA_KEY_TYPE: CKK_ML_DSA]).count == 2)
         try box.modernShell("enclavectl sign key pin")
     }
 

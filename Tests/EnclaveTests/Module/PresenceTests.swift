@@ -23,7 +23,8 @@ extension InProcess {
             #expect(try box.read("log").text.components(separatedBy: ": \(logged) ").count == (logged.isEmpty ? 1 : 3))
             try box.setAskpass("exit 0")
             // Each of these signatures asks for its size first.
-            #expect(code { try client.sign(with: key) } == CKR_OK && box.prompts.count == 3)
+            #expect(code { try client.sign(with: key) } == CKR_OK)
+            #expect(box.prompts.count == 3)
             #expect(box.prompts[1].contains("to agree on a secret"))
         }
 
@@ -39,11 +40,10 @@ extension InProcess {
             #expect(
                 code { try client.generatePair([CKA_ENCLAVE_POLICY: ENCLAVE_POLICY_BIOMETRY_ANY]) } == CKR_DEVICE_ERROR)
             _ = try client.sign(with: key)
+            #expect(box.prompts.count == 1)
             #expect(
-                box.prompts.count == 1
-                    && box.prompts[0].hasSuffix(
-                        #"(process \#(getpid())) to sign with the key "a\"\u{a}$(touch x)\u{1b}[2J\u{202e}"?"#)
-            )
+                box.prompts[0].hasSuffix(
+                    #"(process \#(getpid())) to sign with the key "a\"\u{a}$(touch x)\u{1b}[2J\u{202e}"?"#))
         }
 
         @Test(arguments: [false, true]) func otherSessionsWorkWhileAPromptWaits(thenDelete: Bool) throws {
@@ -82,7 +82,9 @@ extension InProcess {
             try login.proveKey(named: "brief")
             Host.sleep(seconds: 1.1)
             for name in ["brief", "key"] { try login.proveKey(named: name) }
-            #expect(box.prompts.count == 3 && box.trySigning() == nil && box.prompts.count == 4)
+            #expect(box.prompts.count == 3)
+            #expect(box.trySigning() == nil)
+            #expect(box.prompts.count == 4)
         }
     }
 }

@@ -13,10 +13,9 @@ extension InProcess {
             let short = signatures.filter { $0[0] == 0 || $0[32] == 0 }
             let check =
                 #"b"".join(verify(a[0], a[1][i:i + 64], b"text", hashes.SHA256()) for i in range(0, len(a[1]), 64))"#
+            #expect(!short.isEmpty)
             #expect(
-                try !short.isEmpty
-                    && client.box.oracle(check, client.point(publicKey), Bytes(short.joined())).count == 2 * short.count
-            )
+                try client.box.oracle(check, client.point(publicKey), Bytes(short.joined())).count == 2 * short.count)
         }
 
         @Test(arguments: builtBackends) func digestsOfAnyLength(backend: Backend) throws {
@@ -73,12 +72,15 @@ extension InProcess {
             var room = Bytes(repeating: 0, count: 100)
             var length = CK_ULONG(0)
             try ok(p11.C_SignInit(session, method, key))
-            #expect(p11.C_Sign(session, data, 4, nil, &length) == CKR_OK && length == 64)
+            #expect(p11.C_Sign(session, data, 4, nil, &length) == CKR_OK)
+            #expect(length == 64)
             length = 2
-            #expect(p11.C_Sign(session, data, 4, &room, &length) == CKR_BUFFER_TOO_SMALL && length == 64)
+            #expect(p11.C_Sign(session, data, 4, &room, &length) == CKR_BUFFER_TOO_SMALL)
+            #expect(length == 64)
             #expect(p11.C_SignInit(session, method, key) == CKR_OPERATION_ACTIVE)
             length = 100
-            #expect(p11.C_Sign(session, data, 4, &room, &length) == CKR_OK && length == 64)
+            #expect(p11.C_Sign(session, data, 4, &room, &length) == CKR_OK)
+            #expect(length == 64)
             #expect(client.verify(Bytes(room.prefix(64)), of: bytes("text"), with: publicKey, method) == CKR_OK)
             #expect(p11.C_Sign(session, data, 4, &room, &length) == CKR_OPERATION_NOT_INITIALIZED)
 

@@ -23,14 +23,17 @@ extension InProcess {
     struct TokenTests {
         @Test func slotsKeepTheirIDsAndTextIsPaddedWithBlanks() throws {
             let client = try Client(bare: Sandbox())
-            #expect(try client.slots() == [0] && text(client.tokenInfo().label) == String(repeating: " ", count: 32))
-            #expect(try client.tokenInfo().flags & CKF_TOKEN_INITIALIZED == 0 && !Paths.exists(client.box.home))
+            #expect(try client.slots() == [0])
+            #expect(try text(client.tokenInfo().label) == String(repeating: " ", count: 32))
+            #expect(try client.tokenInfo().flags & CKF_TOKEN_INITIALIZED == 0)
+            #expect(try !Paths.exists(client.box.home))
             let long = String(repeating: "x", count: 32)
             try ok(client.initToken(slot: 0, long))
             try ok(client.p11.C_Finalize(nil))
             try ok(client.p11.C_Initialize(nil))
             try ok(client.initToken(slot: 1, "a"))
-            #expect(try client.slots() == [0, 1, 2] && text(client.tokenInfo().label) == long)
+            #expect(try client.slots() == [0, 1, 2])
+            #expect(try text(client.tokenInfo().label) == long)
             #expect(try text(client.tokenInfo(slot: 1).label) == "a" + String(repeating: " ", count: 31))
             #expect(try text(client.tokenInfo().model) == "software        ")
             #expect(
@@ -76,7 +79,8 @@ extension InProcess {
             let warnings = {
                 try client.tokenInfo().flags & (CKF_USER_PIN_COUNT_LOW | CKF_USER_PIN_FINAL_TRY | CKF_USER_PIN_LOCKED)
             }
-            #expect(try code { try client.login("wrong") } == CKR_PIN_INCORRECT && warnings() == CKF_USER_PIN_COUNT_LOW)
+            #expect(code { try client.login("wrong") } == CKR_PIN_INCORRECT)
+            #expect(try warnings() == CKF_USER_PIN_COUNT_LOW)
             try client.login()
             try ok(client.p11.C_Logout(client.session))
             #expect(try warnings() == 0)
@@ -89,9 +93,9 @@ extension InProcess {
             try ok(
                 client.p11.C_SetPIN(
                     client.session, client.pointer(bytes("fresh")), 5, client.pointer(bytes("newer")), 5))
-            #expect(
-                try warnings() == 0 && box.trySigning(pin: "newer") == nil
-                    && box.trySigning(pin: "fresh") == .pinIncorrect)
+            #expect(try warnings() == 0)
+            #expect(box.trySigning(pin: "newer") == nil)
+            #expect(box.trySigning(pin: "fresh") == .pinIncorrect)
         }
 
         @Test func aTokenWithNoPINNeedsNoLogin() throws {
@@ -115,7 +119,8 @@ extension InProcess {
                 client.p11.C_GetMechanismInfo(0, $0, &info) != CKR_OK || info.flags & CKF_HW != 0
             }
             let names = Mechanism.all.filter { hardware.contains($0.type) }.map { "\($0.name)" }
-            #expect(names.count == (backend == .tpm ? 9 : 0) && names.allSatisfy { $0.hasPrefix("CKM_EC") })
+            #expect(names.count == (backend == .tpm ? 9 : 0))
+            #expect(names.allSatisfy { $0.hasPrefix("CKM_EC") })
             #expect((slot.flags & CKF_HW_SLOT != 0) == (backend == .tpm))
         }
 
@@ -164,7 +169,9 @@ extension InProcess {
             let client = try Client(logIn: false)
             var buffer = Bytes(repeating: 0, count: 10_000)
             try ok(client.p11.C_GenerateRandom(client.session, &buffer, 9_999))
-            #expect(Set(buffer).count == 256 && buffer.suffix(40).contains { $0 != 0 } && buffer.last == 0)
+            #expect(Set(buffer).count == 256)
+            #expect(buffer.suffix(40).contains { $0 != 0 })
+            #expect(buffer.last == 0)
         }
     }
 }

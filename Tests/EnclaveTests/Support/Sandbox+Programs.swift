@@ -16,9 +16,9 @@ struct Outcome {
     }
 
     func expectFailure(_ words: String, status expected: Int32 = 1, at location: SourceLocation = #_sourceLocation) {
-        #expect(
-            status == expected && output.isEmpty && errors.contains(words), "\(status): \(errors)",
-            sourceLocation: location)
+        #expect(status == expected, "\(status): \(errors)", sourceLocation: location)
+        #expect(output.isEmpty, "\(status): \(errors)", sourceLocation: location)
+        #expect(errors.contains(words), "\(status): \(errors)", sourceLocation: location)
     }
 }
 

@@ -32,7 +32,8 @@ struct FlowTests {
     @Test func theModuleStandsAlone() throws {
         let box = try Sandbox()
         let symbols = try box.shell("nm -D --defined-only $MODULE | cut -d ' ' -f 3").text.split(separator: "\n")
-        #expect(symbols.count == 74 && symbols.allSatisfy { $0.hasPrefix("C_") })
+        #expect(symbols.count == 74)
+        #expect(symbols.allSatisfy { $0.hasPrefix("C_") })
         // A run path may be $ORIGIN, which plain `swift build` adds, but not a folder of the build machine.
         let needed = try box.shell("readelf -d $MODULE | grep -E 'NEEDED|PATH'; ldd -r $MODULE").text
         #expect(
@@ -94,7 +95,8 @@ struct SlowFlowTests {
         try on("second", "sign key pin").expectFailure(
             "made on another device, so its keys cannot be used here. If another machine shares this store")
         #expect(try on("second", "list --check").text.contains("foreign: "))
-        #expect(try on("second", "init --replace").status == 0 && on("second", "generate key").status == 0)
+        #expect(try on("second", "init --replace").status == 0)
+        #expect(try on("second", "generate key").status == 0)
         try box.shell("mv store/set-aside/* old; rm -r store; mv old store")
         #expect(try on("first", "sign key pin").status == 0)
     }

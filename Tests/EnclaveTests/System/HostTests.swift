@@ -13,8 +13,10 @@ struct HostTests {
         let box = try Sandbox(backend)
         try box.makeKey()
         let outcome = try box.run([Sandbox.hostProgram.get(), scenario])
-        #expect(outcome.errors == "" && outcome.text == (scenario == "exit" ? "finalised" : ""))
-        #expect(try box.keystore().token().keys().count == (scenario == "processes" ? 9 : 1) && box.trySigning() == nil)
+        #expect(outcome.errors == "")
+        #expect(outcome.text == (scenario == "exit" ? "finalised" : ""))
+        #expect(try box.keystore().token().keys().count == (scenario == "processes" ? 9 : 1))
+        #expect(box.trySigning() == nil)
         if backend == .tpm { #expect(try box.loadedTPMHandles == "") }
     }
 
