@@ -13,7 +13,11 @@ package struct SealedFile {
     private static let member = Bytes(#""sealed":""#.utf8)
     private static let pointTag: UInt8 = 4
 
+    /// Base64 in UTF-16, with its line ends, takes a little less than this many bytes for each of the message's.
+    private static let mostExpansion = 3
+
     private let limit: Int
+    private var lengthRead = 0
     private let message: SecretBytes
     private var place = Place.start
     private var digits = Bytes()
@@ -25,7 +29,12 @@ package struct SealedFile {
         message = try SecretBytes(count: 0)
     }
 
+    /// Filler adds nothing to the message, so the file needs a limit of its own.
+    package func check(fileLength: Int) throws { if fileLength > Self.mostExpansion * limit { throw tooLong } }
+
     package mutating func read(_ piece: RawBytes) throws {
+        lengthRead += piece.count
+        try check(fileLength: lengthRead)
         if case .start = place, piece.first == Self.pointTag { place = .binary }
         if case .binary = place { return try append(piece) }
         for byte in piece where !Self.isFiller(byte) { try read(byte) }
@@ -86,10 +95,12 @@ package struct SealedFile {
     }
 
     private func append(_ bytes: RawBytes) throws {
-        guard bytes.count <= limit - message.count else {
-            throw EnclaveError(.limitExceeded, "It is longer than the limit of \(limit >> 20) MiB. Check the path.")
-        }
+        guard bytes.count <= limit - message.count else { throw tooLong }
         try message.append(bytes)
+    }
+
+    private var tooLong: EnclaveError {
+        EnclaveError(.limitExceeded, "It is longer than the limit of \(limit >> 20) MiB. Check the path.")
     }
 
     private static func damaged(_ cause: String, next: String) -> EnclaveError {

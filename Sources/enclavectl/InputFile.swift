@@ -38,6 +38,7 @@ struct InputFile {
 
     func sealedMessage() throws -> SecretBytes {
         var sealed = try SealedFile(limit: Limits.messageLength + SealedMessage.overhead)
+        try sealed.check(fileLength: file.status().size)
         do {
             try file.readPieces { try sealed.read($0) }
         } catch let error as EnclaveError where error.reason == .limitExceeded {
