@@ -38,8 +38,8 @@ struct InputFile {
 
     func sealedMessage() throws -> SecretBytes {
         var sealed = try SealedFile(limit: Limits.messageLength + SealedMessage.overhead)
-        try sealed.check(fileLength: file.status().size)
         do {
+            try sealed.check(fileLength: file.status().size)
             try file.readPieces { try sealed.read($0) }
         } catch let error as EnclaveError where error.reason == .limitExceeded {
             throw EnclaveError(error.reason, "Cannot use \(file.path.quoted). \(error)")
@@ -50,7 +50,10 @@ struct InputFile {
     /// In constant memory.
     func sha256() throws -> Bytes {
         let digester = try Digester(.sha256)
-        try file.readPieces(digester.update)
+        // A person may be typing it.
+        let isTyped = isatty(file.descriptor) == 1
+        let read = { try file.readPieces(digester.update) }
+        try isTyped ? read() : Progress.showing("Reading \(file.path.quoted)") { _ in try read() }
         return try digester.finish()
     }
 

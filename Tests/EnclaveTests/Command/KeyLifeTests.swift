@@ -119,4 +119,13 @@ struct KeyLifeTests {
         #expect(try labels(box) == "first first")
         #expect(box.trySigning("first") == nil)
     }
+
+    @Test func longWorkShowsProgressOnATerminalAlone() throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        try box.shell("mkfifo slow")
+        let sign = "(exec 3>slow; sleep 3) & enclavectl sign key slow --format hex"
+        #expect(try box.inTerminal(sign, []).text.contains("Reading \"slow\" ("))
+        #expect(try box.shell(sign).errors == "")
+    }
 }
