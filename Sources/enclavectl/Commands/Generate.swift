@@ -60,6 +60,7 @@ extension Command {
     private static func nextStep(with key: Key) throws -> String {
         guard try key.publicKey().algorithm == .p256 else { return "Its URI for other programs: \(key.uri)" }
         let module = (Installation.module ?? Host.moduleFileName).shellWord
-        return "Add that line to ~/.ssh/authorized_keys on the server, then log in: ssh -I \(module) HOST"
+        return "Add that line to ~/.ssh/authorized_keys on the server, then log in: ssh -I \(module) HOST\n"
+            + "To give the PIN only once, set up the agent: enclavectl agent --install"
     }
 }
