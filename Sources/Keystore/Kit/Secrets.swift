@@ -18,8 +18,6 @@ extension EnclaveKit {
     public struct SharedSecret: Equatable, Sendable {
         let bytes: SecretBytes
 
-        init(bytes: SecretBytes) { self.bytes = bytes }
-
         /// Lends the bytes. The pointer must not outlive the call. It throws only what the body throws.
         public func withUnsafeBytes<Result>(_ body: (UnsafeRawBufferPointer) throws -> Result) rethrows -> Result {
             try bytes.withUnsafeBytes(body)
