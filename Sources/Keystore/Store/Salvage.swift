@@ -12,7 +12,13 @@ struct Salvage {
     private var seals: [[Database.Value]] = []
     private var objects: [[Database.Value]] = []
     /// How many objects the tokens say that they have.
-    private(set) var expectedObjects = 0
+    private var statedObjects = 0
+
+    /// With those whose token's own row is lost.
+    var expectedObjects: Int {
+        let slots = Set(tokens.compactMap { $0[0].number })
+        return statedObjects + objects.count { $0[1].number.map(slots.contains) != true }
+    }
 
     init(_ file: File) throws {
         let reader = try PageReader(file)
@@ -28,7 +34,7 @@ struct Salvage {
             let values = [.int64(number)] + row.values.dropFirst()
             if Self.objectColumns.contains(values.count) { objects.append(values) }
             guard values.count == Self.tokenColumns, case .int64(let count)? = values.last else { continue }
-            expectedObjects += Int(UInt32(clamping: count))
+            statedObjects += Int(UInt32(clamping: count))
             tokens.append(values.dropLast() + [.integer(0)])
         }
     }
@@ -52,4 +58,8 @@ struct Salvage {
         guard try database.integer("SELECT count(*) FROM seals") != 0 else { return nil }
         return try database.integer("SELECT count(*) FROM objects")
     }
+}
+
+extension Database.Value {
+    fileprivate var number: Int64? { if case .int64(let number) = self { number } else { nil } }
 }

@@ -11,8 +11,10 @@ extension Doctor {
     private func describe(_ rebuilt: TokenStore.Rebuilding) -> [Finding] {
         let done =
             "The database was rebuilt with \(rebuilt.keptObjects) objects. The damaged file is in "
-            + "\(rebuilt.setAside.quoted); remove it when you no longer need it."
-        let loss = "\(rebuilt.lostObjects) objects could not be read. Only a backup of tokens.db has them."
+            + "\(rebuilt.setAside.quoted)."
+        let loss =
+            "\(rebuilt.lostObjects) objects could not be read, or belong to a token that could not. "
+            + "Restore tokens.db from a backup if you need them, and keep the damaged file until then."
         return [Finding(.ok, "repair", done)] + (rebuilt.lostObjects > 0 ? [Finding(.warning, "repair", loss)] : [])
     }
 

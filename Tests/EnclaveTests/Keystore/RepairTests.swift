@@ -104,4 +104,12 @@ struct RepairTests {
         #expect(counts.count > 3)
         #expect(counts.allSatisfy { $0 <= Self.names.count })
     }
+
+    @Test func aLostTokensKeysAreCountedAsLost() throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        try box.makeToken(label: "second", pin: nil).login(pin: nil).generateKey(named: "other")
+        try box.sql("DELETE FROM tokens WHERE slot = 1; DROP INDEX objects_by_id")
+        #expect(try box.shell("enclavectl doctor --repair").text.contains("2 objects could not be read"))
+    }
 }
