@@ -7,7 +7,7 @@ struct Salvage {
     /// By format.
     private static let objectColumns = [16, 17]
 
-    private let format: Int
+    private var format = 1
     private var tokens: [[Database.Value]] = []
     private var seals: [[Database.Value]] = []
     private var objects: [[Database.Value]] = []
@@ -23,8 +23,11 @@ struct Salvage {
     init(_ file: File) throws {
         let reader = try PageReader(file)
         let stated = reader.header.number(at: 60, length: 4)
-        // Where the header is lost, there may have been a rekey, which release 1.0 must not misread.
-        format = (1...Schema.newestFormat).contains(stated) ? stated : Schema.newestFormat
+        let isHeaderOurs = reader.header.number(at: 68, length: 4) == Schema.applicationID
+        // SQLite reports damage before we can ask it for the format.
+        guard !isHeaderOurs || stated <= Schema.newestFormat else {
+            throw EnclaveError.tooNew("\(file.path.quoted) has format \(stated)")
+        }
         for row in reader.rows() {
             guard let number = row.number else {
                 if row.values.count == Self.sealColumns { seals.append(row.values) }
@@ -37,6 +40,10 @@ struct Salvage {
             statedObjects += Int(UInt32(clamping: count))
             tokens.append(values.dropLast() + [.integer(0)])
         }
+        // Whatever raises the format also writes rows of the new width, which tell it where the header is lost.
+        let widest = objects.map(\.count).max()
+        let shown = (widest.flatMap(Self.objectColumns.firstIndex) ?? 0) + 1
+        format = isHeaderOurs ? max(stated, shown) : shown
     }
 
     /// Fills an empty database, and returns how many objects it has. Nil if no token can be opened from what is left.

@@ -9,7 +9,7 @@ enum Schema {
     ]
     static let newestFormat = migrations.count + 1
     /// "EP11".
-    private static let applicationID = 0x4550_3131
+    static let applicationID = 0x4550_3131
 
     static let definition = """
         PRAGMA application_id = \(applicationID);

@@ -112,4 +112,23 @@ struct RepairTests {
         try box.sql("DELETE FROM tokens WHERE slot = 1; DROP INDEX objects_by_id")
         #expect(try box.shell("enclavectl doctor --repair").text.contains("2 objects could not be read"))
     }
+
+    @Test(arguments: [1, 2]) func aRepairKeepsTheFormatWhoseHeaderIsLost(format: Int) throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        if format == 2 { try box.shell("enclavectl rekey") }
+        try overwrite(box, page: "SELECT 1", with: Bytes(repeating: 0, count: 100))
+        try box.shell("enclavectl doctor --repair")
+        #expect(try box.sql("PRAGMA user_version") == "\(format)")
+    }
+
+    @Test func aDamagedStoreThatIsTooNewIsLeftUntouched() throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        try box.sql("PRAGMA user_version = 3")
+        try box.shell("truncate -s -4096 store/tokens.db")
+        let before = try box.storeContents()
+        #expect(try box.attempt("enclavectl doctor --repair").text.contains("Upgrade"))
+        #expect(try box.storeContents() == before)
+    }
 }
