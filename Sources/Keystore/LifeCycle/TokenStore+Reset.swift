@@ -48,7 +48,9 @@ extension TokenStore {
     /// reach is an error.
     package func deadTokens(preferring label: String? = nil) throws -> [Token]? {
         do {
-            try checkIntegrity()
+            // A missing trigger or a wrong count is for a repair, and stops no key.
+            _ = try folder.deviceSecret()
+            try store.read { database, _ in try database.checkPages() }
             let all = try allTokens()
             // Tokens that need a secret which is gone are dead. With none, the database alone is in the way.
             if all.isEmpty, try Paths.exists(folder.database), try folder.deviceSecret() == nil { return nil }

@@ -130,9 +130,14 @@ final class Database {
 
     /// Reads the whole file.
     func checkIntegrity() throws {
+        try checkPages()
+        try Schema.checkIsWhole(self)
+    }
+
+    /// SQLite's own check.
+    func checkPages() throws {
         let report = try all("PRAGMA integrity_check(1)") { $0.text(0) }.joined()
         guard report == "ok" else { throw damaged(report.printable) }
-        try Schema.checkIsWhole(self)
     }
 
     func damaged(_ cause: String) -> EnclaveError { .damaged(path, cause) }

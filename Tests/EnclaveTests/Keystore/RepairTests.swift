@@ -131,4 +131,12 @@ struct RepairTests {
         #expect(try box.attempt("enclavectl doctor --repair").text.contains("Upgrade"))
         #expect(try box.storeContents() == before)
     }
+
+    @Test func whatStopsNoKeyIsNotSetAside() throws {
+        let box = try Sandbox()
+        try box.makeKey(pin: nil)
+        try box.sql("DROP TRIGGER object_added")
+        try box.attempt("enclavectl init --replace --no-pin").expectFailure("nothing to replace")
+        #expect(box.trySigning() == nil)
+    }
 }
