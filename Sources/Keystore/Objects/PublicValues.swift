@@ -7,15 +7,20 @@ extension Login {
         guard record.number != nil, role == .user else { return }
         let claim = Fields.join([record.uniqueID, record.id, record.value])
         guard !checkedValues.contains(claim) else { return }
-        if record.isSealed || record.kind == .privateKey {
+        if record.kind == .privateKey {
             _ = try verify(record)
-        } else if !record.id.isEmpty {
+        } else if try !record.id.isEmpty && !vouches(for: record) {
             let keys = try privateKeys(withID: record.id)
             guard keys.isEmpty || keys.contains(where: { $0.value == record.value && (try? verify($0)) != nil }) else {
                 throw token.mismatchedHalves
             }
         }
         checkedValues.insert(claim)
+    }
+
+    /// Whether a logged-in user stored this public key under its present id.
+    private func vouches(for half: ObjectRecord) throws -> Bool {
+        try half.isSealed && verify(half).secret.constantTimeEquals(half.id)
     }
 
     /// A confined host has only what it read before it confined itself.

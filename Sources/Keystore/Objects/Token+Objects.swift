@@ -120,11 +120,11 @@ extension Token {
         try record.kind == .publicKey && !relatives(in: database).halves(.privateKey, of: record).isEmpty
     }
 
-    /// A public key under another pair's name needs the login, and is sealed to show that it had it.
+    /// A public key under another pair's name needs the login, and its id is sealed to show that it had it.
     private func admitted(_ record: ObjectRecord, to database: Database, login: Login?) throws -> ObjectRecord {
         guard record.kind == .publicKey, try relatives(in: database).claimsAnothersName(record) else { return record }
         var vouched = record
-        vouched.secret = try SecretBytes(count: 0)
+        vouched.secret = try SecretBytes(copying: record.id)
         return try vouched.sealed(under: user(login).tokenSecret())
     }
 

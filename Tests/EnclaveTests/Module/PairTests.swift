@@ -49,5 +49,18 @@ extension InProcess {
             try box.shell("enclavectl delete key --yes")
             #expect(try box.sql("SELECT count(*) FROM objects") == "0")
         }
+
+        @Test func aKeyThatTheUserStoredIsVouchedForUnderItsOwnIDAlone() throws {
+            let client = try Client()
+            _ = try client.generatePair([CKA_ID: "a", CKA_LABEL: "a"])
+            _ = try importHalf(client, [CKA_ID: "b", CKA_LABEL: "a"])
+            try client.box.sql("DELETE FROM objects WHERE number = 1; UPDATE objects SET id = x'61'")
+            try ok(client.p11.C_Finalize(nil))
+            try ok(client.p11.C_Initialize(nil))
+            client.session = try client.open()
+            try client.login()
+            let found = try #require(client.find([CKA_CLASS: CKO_PUBLIC_KEY, CKA_ID: "a"]).first)
+            #expect(code { try client.point(found) } == CKR_FUNCTION_FAILED)
+        }
     }
 }
