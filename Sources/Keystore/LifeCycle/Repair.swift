@@ -81,12 +81,10 @@ extension Login {
             let relatives = token.relatives(in: database)
             for key in sound {
                 for var fault in try relatives.faults(around: key) {
-                    fault.id = key.id
-                    if fault.value == key.value {
-                        try database.updateNames(of: fault)
-                    } else {
-                        try database.delete(fault)
-                    }
+                    let isOwnHalf = fault.value == key.value
+                    // A sealed one is the user's own import, and need only give up the id.
+                    fault.id = isOwnHalf ? key.id : []
+                    try isOwnHalf || fault.isSealed ? database.updateNames(of: fault) : database.delete(fault)
                 }
                 guard try relatives.halves(.publicKey, of: key).isEmpty else { continue }
                 try database.insert(Pair(key: key).half, slot: token.slot)

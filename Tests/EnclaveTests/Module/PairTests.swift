@@ -27,6 +27,8 @@ extension InProcess {
             try client.login()
             #expect(try client.point(importHalf(client, [CKA_ID: id])).count == 65)
             #expect(try box.shell("enclavectl list --check --pin-file pin").text.contains("do not match"))
+            try box.shell("enclavectl doctor --repair --pin-file pin")
+            #expect(try client.find([CKA_CLASS: CKO_PUBLIC_KEY]).count == 2, "a repair keeps what the user stored")
             #expect(client.p11.C_DestroyObject(client.session, half) == CKR_OK)
         }
 
