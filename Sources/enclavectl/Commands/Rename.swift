@@ -8,6 +8,9 @@ extension Command {
         let name = call.operands[1]
         try key.token.checkIsFree(name)
         let renamed = try call.login(to: key.token).rename(key, to: name)
+        if key.isStaged, !renamed.isStaged {
+            Terminal.note("Warning: `rotate` promotes only a key named NAME.next, so it will pass this one over.")
+        }
         if let warning = Names.warning(for: name) { Terminal.note(warning) }
         return Report(json: renamed.json, advice: "The key is now \(name.quoted). Its URI: \(renamed.uri)")
     }

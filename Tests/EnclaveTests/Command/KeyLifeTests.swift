@@ -60,6 +60,7 @@ struct KeyLifeTests {
         try box.shell(start + "enclavectl rotate site --stage; enclavectl rename site shop")
         #expect(try labels(box) == "shop shop shop shop.next shop.next")
         try box.attempt("enclavectl rename shop shop.next").expectFailure("already a key")
+        #expect(try box.shell("enclavectl rename shop.next spare").errors.contains("will pass this one over"))
     }
 
     @Test func scriptsCanBeRepeated() throws {
