@@ -2,13 +2,14 @@
 enum Help {
     static let purpose = "Makes and uses keys that cannot leave this device."
     static let conventions = """
-        NAME is a key's label or a pkcs11: URI. A missing FILE, or -, is standard input, but certificate \
+        NAME is a key's label, pkcs11: URI or fingerprint. A missing FILE, or -, is standard input, but certificate \
         with no FILE prints. Results go to standard output, and nothing else does. The exit status is 0 for success, 1 for a failure or an invalid signature, and \
         2 for a mistake in the command line.
         """
     static let variables = [
         ("ENCLAVE_PKCS11_HOME", "The store. Default: enclave-pkcs11 in $XDG_DATA_HOME, or ~/.local/share."),
         ("ENCLAVE_PKCS11_BACKEND", "For new tokens: auto, apple, tpm or software."),
+        ("ENCLAVE_PKCS11_TOKEN", "The only token that the module shows, and the default for --token."),
         ("ENCLAVE_PKCS11_TCTI", "The TPM's address. Default: the token's, or device:/dev/tpmrm0."),
         ("ENCLAVE_PKCS11_LOG", "stderr or a file, for a sentence on each of the module's failed calls."),
     ]
