@@ -26,7 +26,10 @@ struct ObjectView {
 
     func read(_ type: CK_ATTRIBUTE_TYPE) throws -> any ByteSource {
         let value = try Attribute.require(type, in: Attribute.Classes(of: record)).read(from: self)
-        if [CKA_EC_POINT, CKA_PUBLIC_KEY_INFO, CKA_VALUE].contains(type) { try slot.checkPublicValue(of: record) }
+        // The check's result is remembered, and the curve is asked for first. pkcs11-tool 0.23 reads a block that it
+        // has freed, which goes wrong if we open the database between its requests for the curve and the point.
+        let isPublicValue = [CKA_EC_PARAMS, CKA_EC_POINT, CKA_PUBLIC_KEY_INFO, CKA_VALUE].contains(type)
+        if isPublicValue { try slot.checkPublicValue(of: record) }
         return value
     }
 
