@@ -12,6 +12,10 @@ package enum ForkGate {
         return gate
     }()
 
+    /// How many times over one thread holds the gate alone. Read only by a thread that holds the gate.
+    private nonisolated(unsafe) static var aloneDepth = 0
+    private nonisolated(unsafe) static var holderWasInside = false
+
     private static let withheldLock = Lock()
     /// Changed only inside the gate, so no fork sees it half changed.
     private nonisolated(unsafe) static var withheld: [Int32] = []
@@ -38,13 +42,13 @@ package enum ForkGate {
 
     /// Lets forks happen during a long wait. The body must hold no lock that a thread inside would wait for.
     package static func outside<Result>(_ body: () throws -> Result) rethrows -> Result {
-        let wasInside = ep_thread_flag().pointee
+        let wasInside = ep_thread_flag().pointee && aloneDepth == 0
         if wasInside { leave() }
         defer { if wasInside { _ = enter() } }
         return try body()
     }
 
-    /// Runs while no other thread is inside.
+    /// Runs while no other thread is inside. The body counts as inside, so it can call code that enters the gate.
     package static func alone<Result>(_ body: () throws -> Result) rethrows -> Result {
         close()
         defer { reopen() }
@@ -67,20 +71,31 @@ package enum ForkGate {
 
     // A library that we call may fork, and a signal handler may exit, on a thread that is already inside.
     private static func close() {
-        if ep_thread_flag().pointee { pthread_rwlock_unlock(gate) }
-        pthread_rwlock_wrlock(gate)
+        let wasInside = ep_thread_flag().pointee
+        if !wasInside || aloneDepth == 0 {
+            if wasInside { leave() }
+            pthread_rwlock_wrlock(gate)
+            ep_thread_flag().pointee = true
+            holderWasInside = wasInside
+        }
+        aloneDepth += 1
     }
 
     private static func reopen() {
-        pthread_rwlock_unlock(gate)
-        if ep_thread_flag().pointee { pthread_rwlock_rdlock(gate) }
+        aloneDepth -= 1
+        guard aloneDepth == 0 else { return }
+        let wasInside = holderWasInside
+        leave()
+        if wasInside { _ = enter() }
     }
 
     private static func resetInChild() {
         generation += 1
         while let descriptor = withheld.popLast() { closeDescriptor(descriptor) }
+        // The inherited lock belongs to a thread of the parent, so the child takes a new one in its place.
         ep_rwlock_init(gate)
-        if ep_thread_flag().pointee { pthread_rwlock_rdlock(gate) }
+        pthread_rwlock_wrlock(gate)
+        reopen()
     }
 }
 

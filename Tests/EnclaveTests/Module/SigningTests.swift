@@ -18,6 +18,14 @@ extension InProcess {
                 try client.box.oracle(check, client.point(publicKey), Bytes(short.joined())).count == 2 * short.count)
         }
 
+        @Test func theModuleStartsAgainAfterItWroteCountedUsesAtItsEnd() throws {
+            let client = try Client()
+            let (_, key) = try client.generatePair()
+            for _ in 0..<3 { _ = try client.sign(Random.bytes(32), with: key) }
+            try ok(client.p11.C_Finalize(nil))
+            #expect(client.p11.C_Initialize(nil) == CKR_OK)
+        }
+
         @Test(arguments: builtBackends) func digestsOfAnyLength(backend: Backend) throws {
             let client = try Client(Sandbox(backend))
             let (publicKey, key) = try client.generatePair()
