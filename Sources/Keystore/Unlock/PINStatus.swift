@@ -15,7 +15,8 @@ package struct PINStatus {
 
         package var triesLeft: Int { min(max(Limits.wrongPINs - failures, 0), device?.triesLeft ?? .max) }
 
-        package var hasFailures: Bool { failures > 0 || device?.failures ?? 0 > 0 }
+        /// What the device has counted matters only where it leaves fewer tries than our own count does.
+        package var hasFailures: Bool { triesLeft < Limits.wrongPINs }
 
         /// One or two sentences.
         package var triesText: String {
