@@ -9,13 +9,15 @@ package final class Mac: @unchecked Sendable {
     package var hasEnclave = true
     package var isScreenLocked = false
     package var isBiometryLockedOut = false
-    package var fingers: Set<String> = ["thumb"] { didSet { enrolment = Data(UUID().uuidString.utf8) } }
+    package var fingers: Set<String> = ["thumb"] { didSet { enrolmentID = UUID() } }
     /// The LAError with which the user answers; nil approves.
     package var refusal: Int?
     package var prompts: [String] = []
     /// The access control of each key made.
     package var protections: [Protection] = []
-    package private(set) var enrolment = Data([1])
+    package var enrolment: Data { Data(enrolmentID.uuidString.utf8) }
+    /// Not kept as Data, whose tagged pointer the leak sanitizer cannot follow from `current`.
+    private var enrolmentID = UUID()
     private let secret = Bytes(UUID().uuidString.utf8.prefix(32))
 
     package init() {}
