@@ -7,7 +7,7 @@ package struct PINStatus {
         package let isSet: Bool
         package let hasPIN: Bool
         package let failures: Int
-        /// Nil while the device has counted nothing.
+        /// Nil where the device keeps no count, or was not asked.
         package let device: DeviceLockout?
 
         /// By our own count, which does not pass with time.
@@ -16,7 +16,10 @@ package struct PINStatus {
         package var triesLeft: Int { min(max(Limits.wrongPINs - failures, 0), device?.triesLeft ?? .max) }
 
         /// What the device has counted matters only where it leaves fewer tries than our own count does.
-        package var hasFailures: Bool { triesLeft < Limits.wrongPINs }
+        package var hasFailures: Bool {
+            guard let device, device.failures > 0 else { return failures > 0 }
+            return triesLeft < Limits.wrongPINs
+        }
 
         /// One or two sentences.
         package var triesText: String {
