@@ -1,7 +1,8 @@
 """Runs each test of a built test program in a process of its own, several at a time.
 
 The tests' sandbox holds a lock on its whole process, so threads would gain nothing. Each result is added to the tally
-as a line that starts with passed, failed or skipped. TEST_JOBS sets the number of processes.
+as a line that starts with passed, failed or skipped. TEST_JOBS sets the number of processes, and TEST_SECONDS the time
+after which a test counts as hung.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SLOW_TESTS = Path(__file__).parent.parent / "Tests" / "slow-tests"
+LONGEST_SECONDS = float(os.environ.get("TEST_SECONDS") or 1800)
 
 
 @dataclass
@@ -39,13 +41,18 @@ def list_tests(program: list[str]) -> list[str]:
 
 def run(program: list[str], test: str) -> Result:
     start = time.monotonic()
-    ended = subprocess.run(
-        [*program, "--no-parallel", "--filter", f"^{re.escape(test)}"],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-    )
+    try:
+        ended = subprocess.run(
+            [*program, "--no-parallel", "--filter", f"^{re.escape(test)}"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            timeout=LONGEST_SECONDS,
+        )
+    except subprocess.TimeoutExpired as hung:
+        output = (hung.stdout or b"").decode(errors="replace")
+        return Result(test, "failed", hung.timeout, f"{output}It was ended after {hung.timeout:g} s.")
     # A status of 0 is not enough: the test may have made its process exit early.
     if ended.returncode != 0 or not re.search(r"Test run with [1-9].* passed", ended.stdout):
         verdict = "failed"

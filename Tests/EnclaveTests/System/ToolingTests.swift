@@ -27,6 +27,15 @@ struct ToolingTests {
         #expect(try box.shell("cat tally").text == "\(verdict) Suite/one()")
     }
 
+    @Test func aShardThatHangsIsEndedAndNamed() throws {
+        let box = try Sandbox()
+        box.environment["TEST_SECONDS"] = "0.2"
+        try box.writeScript("tests", "case $* in *--list-tests) echo 'Tests.Suite/one()' ;; *) exec sleep 600 ;; esac")
+        let report = try box.shell("python3 '\(Project.root)/scripts/shards.py' --tally tally --times times ./tests")
+        #expect(report.text.contains("It was ended after 0.2 s."))
+        #expect(try box.shell("cat tally").text == "failed Suite/one()")
+    }
+
     @Test func theInstalledModuleIsStripped() throws {
         let box = try Sandbox()
         try box.shell("PREFIX=/opt DESTDIR=$PWD/stage '\(Project.root)/packaging/install'")
