@@ -55,7 +55,7 @@ package final class Logins: @unchecked Sendable {
     /// Tries the PIN on one token, since each of the others would count it as a wrong one: the locked token that a
     /// request last wanted, or else the first that is locked.
     package func unlock(with pin: PIN) throws {
-        let guarded = try keystore.tokens().filter { try $0.hasPIN() }
+        let guarded = try keystore.ownTokens().filter { try $0.hasPIN() }
         let locked = guarded.filter { current($0.serial) == nil }
         let wanted = state.withLock { lastWanted }
         guard let token = locked.first(where: { $0.serial == wanted }) ?? locked.first ?? guarded.first else { return }

@@ -39,6 +39,9 @@ public final class TokenStore: @unchecked Sendable {
     /// - Throws: What reading the store throws.
     public func tokens() throws -> [Token] { try allTokens().filter { $0.isLabelled(settings.chosenToken) } }
 
+    /// As `tokens`, without those of other machines that share the store. With several, it may ask their devices.
+    package func ownTokens() throws -> [Token] { try tokens().preferringOwn { $0 } }
+
     package func allTokens() throws -> [Token] {
         let records = try lastRecords.refreshed { try store.read { database, _ in try database.tokens() } ?? [] }
         return lock.withLock {
