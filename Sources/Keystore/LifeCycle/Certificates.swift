@@ -14,6 +14,8 @@ extension Token {
     }
 
     /// The key's X.509 certificate as DER, then each intermediate authority above it. Empty if it has none.
+    ///
+    /// - Throws: What reading a `TokenStore` throws.
     public func certificateChain(for key: Key) throws -> [[UInt8]] {
         guard let own = try certificate(for: key) else { return [] }
         let issuers = try read { database, _ in try database.objects(slot: slot, key.record.issuersQuery) }
@@ -39,7 +41,6 @@ extension Token {
     ///   - file: X.509 as PEM, DER or PKCS#7, or an OpenSSH certificate. Of a chain, in any order, the key's own
     ///     certificate and the intermediate authorities are stored, where TLS clients look for them.
     ///   - key: The key that it certifies.
-    /// - Throws: `EnclaveError` with the reason `invalidInput` if the file holds no certificate for this key.
     ///
     /// - Throws: `.invalidInput` if the file holds no certificate for this key.
     public func setCertificate(_ file: [UInt8], for key: Key) throws {
@@ -64,6 +65,8 @@ extension Token {
     }
 
     /// Removes the key's X.509 and ssh certificates, and keeps the key. Returns whether there were any.
+    ///
+    /// - Throws: `.keyRemoved` if the key is gone, and what writing a `TokenStore` throws.
     @discardableResult
     public func removeCertificates(of key: Key) throws -> Bool {
         try write { database in
