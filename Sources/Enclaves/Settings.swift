@@ -32,9 +32,7 @@ package struct Settings: Sendable {
         else {
             throw EnclaveError(.notFound, "This account has no home folder. Set ENCLAVE_PKCS11_HOME.")
         }
-        if home.hasPrefix("/") { return home }
-        guard let folder = Paths.resolved(".") else { throw EnclaveError.system("find the current folder") }
-        return "\(folder)/\(home)"
+        return try Paths.absolute(home)
     }
 
     /// Where a program looks that was started with none of the user's variables, as launchd starts them.

@@ -38,8 +38,11 @@ package enum Host {
     package static func dataHome(in environment: [String: String]) -> String? {
         // The XDG specification says to ignore a relative path.
         if let folder = environment["XDG_DATA_HOME"], folder.hasPrefix("/") { return folder }
-        let home = environment["HOME"].flatMap { $0.hasPrefix("/") ? $0 : nil } ?? account?.home
-        return home.map { "\($0)/\(dataFolder)" }
+        return home(in: environment).map { "\($0)/\(dataFolder)" }
+    }
+
+    package static func home(in environment: [String: String]) -> String? {
+        environment["HOME"].flatMap { $0.hasPrefix("/") ? $0 : nil } ?? account?.home
     }
 
     package static var account: (name: String, home: String)? {

@@ -17,6 +17,13 @@ package enum Paths {
 
     package static func lastComponent(of path: String) -> String { path.utf8.split(separator: 0x2F).last?.text ?? path }
 
+    /// A relative path is taken from the current folder.
+    package static func absolute(_ path: String) throws -> String {
+        if path.hasPrefix("/") { return path }
+        guard let folder = resolved(".") else { throw EnclaveError.system("find the current folder") }
+        return "\(folder)/\(path)"
+    }
+
     /// The path with every link followed; nil if it leads nowhere.
     package static func resolved(_ path: String) -> String? {
         // With no buffer, libc would take one from the host's allocator, which is not ours.

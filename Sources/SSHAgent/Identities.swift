@@ -1,3 +1,4 @@
+import Formats
 import Keystore
 import Platform
 import Primitives
@@ -67,11 +68,7 @@ final class Identities: @unchecked Sendable {
     private func refresh() throws -> [(blob: Bytes, key: Key)] {
         // One token that cannot be read must not hide the others.
         let usable = try keystore.ownTokens().flatMap { (try? $0.keys()) ?? [] }.filter { $0.servesP256(.sign) }
-        let found = usable.compactMap { key in
-            (try? key.publicKey()).map {
-                (Fields.join([Self.keyType, Bytes("nistp256".utf8), $0.rawRepresentation]), key)
-            }
-        }
+        let found = usable.compactMap { key in (try? key.publicKey().sshBlob).map { ($0, key) } }
         let fresh = Dictionary(found) { first, _ in first }
         lock.withLock { keys = fresh }
         return found

@@ -11,7 +11,7 @@ package final class SSHService: Sendable {
     package init(logins: Logins, upstream: String?) {
         self.logins = logins
         identities = Identities(keystore: logins.keystore)
-        hosts = HostDirectory(home: logins.keystore.settings["HOME"] ?? Host.account?.home ?? "/")
+        hosts = HostDirectory(home: Host.home(in: logins.keystore.settings.environment) ?? "/")
         upstreamPath = upstream
     }
 

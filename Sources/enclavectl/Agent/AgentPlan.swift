@@ -55,8 +55,6 @@ struct AgentPlan {
 
     private static func absolute(_ path: String) throws -> String {
         guard !path.isEmpty else { throw UsageError("A socket's path is empty. Check the variable that it came from.") }
-        if path.hasPrefix("/") { return path }
-        guard let folder = Paths.resolved(".") else { throw EnclaveError.system("find the current folder") }
-        return "\(folder)/\(path)"
+        return try Paths.absolute(path)
     }
 }

@@ -13,7 +13,7 @@ struct AgentService {
 
     init(_ plan: AgentPlan) throws {
         self.plan = plan
-        guard let home = plan.settings["HOME"].flatMap({ $0.hasPrefix("/") ? $0 : nil }) ?? Host.account?.home else {
+        guard let home = Host.home(in: plan.settings.environment) else {
             throw EnclaveError(.notFound, "This account has no home folder. Set HOME.")
         }
         #if os(macOS)

@@ -22,14 +22,11 @@ struct AgentStatus {
     }
 
     static func configurationLine(for socket: String) throws -> String {
-        guard socket == socket.printable,
-            !zip(socket.utf8, socket.utf8.dropFirst()).contains(where: { $0 == 0x24 && $1 == 0x7B })
-        else {
+        guard socket == socket.printable, !socket.hasSSHVariable else {
             throw EnclaveError(
                 .invalidInput, "ssh cannot be given the path \(socket.quoted). Choose another with --socket.")
         }
-        let literal = socket.unicodeScalars.map { $0 == "%" ? "%%" : String($0) }.joined()
-        return "IdentityAgent \(socket.shellWord == socket ? socket : literal.quoted)"
+        return "IdentityAgent \(socket.shellWord == socket ? socket : socket.doublingPercentSigns.quoted)"
     }
 
     var findings: [Finding] {

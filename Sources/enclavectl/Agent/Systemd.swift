@@ -20,7 +20,7 @@ struct Systemd: ServiceManager {
     }
 
     func files(for definition: ServiceDefinition) -> [String: String] {
-        let listens = definition.sockets.map { "ListenStream=\(Self.literal($0.path))" }
+        let listens = definition.sockets.map { "ListenStream=\($0.path.doublingPercentSigns)" }
         let variables = definition.environment.sorted { $0.key < $1.key }.map {
             "Environment=\(Self.word("\($0)=\($1)"))"
         }
@@ -55,9 +55,5 @@ struct Systemd: ServiceManager {
         ]
     }
 
-    private static func literal(_ text: String) -> String {
-        text.unicodeScalars.map { $0 == "%" ? "%%" : String($0) }.joined()
-    }
-
-    private static func word(_ text: String) -> String { "\"\(literal(text.escaping("\\\"")))\"" }
+    private static func word(_ text: String) -> String { "\"\(text.escaping("\\\"").doublingPercentSigns)\"" }
 }

@@ -12,9 +12,7 @@ extension Configuration {
         if host == nil { advice.append("Put your server's name in place of \(placeholderHost), or give --host.") }
         if request.namesKey {
             let path = try savePublicKey(of: request.key())
-            lines.append(
-                "    IdentityFile \(path.split(separator: "%", omittingEmptySubsequences: false).joined(separator: "%%").inConfigurationQuotes)"
-            )
+            lines.append("    IdentityFile \(path.doublingPercentSigns.inConfigurationQuotes)")
             lines.append("    IdentitiesOnly yes")
             advice.append("ssh picks the key by its public half, which is now in \(path.quoted).")
         } else {
@@ -88,7 +86,7 @@ extension Configuration {
         guard let home = Host.environment["HOME"].flatMap(Paths.resolved) ?? Host.account?.home else {
             throw EnclaveError(.notFound, "This account has no home folder for the public key. Set HOME.")
         }
-        guard !zip(home.utf8, home.utf8.dropFirst()).contains(where: { [$0, $1] == Bytes("${".utf8) }) else {
+        guard !home.hasSSHVariable else {
             throw EnclaveError(.invalidInput, "ssh would expand the ${ in \(home.quoted). Set HOME to another folder.")
         }
         guard home.isUTF8Path else {
