@@ -18,9 +18,6 @@ package final class Certificate {
         parsed = try Owned(made, free: X509_free)
     }
 
-    /// The certificates in a file, in order. There is at least one.
-    package static func all(in file: Bytes) throws -> [Certificate] { try CertificateFile(parsing: file).certificates }
-
     package func publicKey() throws -> PublicKey {
         try Libcrypto.call { try PublicKey(info: X509_get_X509_PUBKEY(parsed.pointer)) }
     }
