@@ -1,10 +1,11 @@
 """Checks the evidence from `enclavectl attest`, with the cryptography package, openssl and tpm2_makecredential.
 
     verify.py challenge EVIDENCE PUBLIC_KEY_PEM NONCE_HEX CA_PEM CHALLENGE_OUT STATE_OUT
-    verify.py answer STATE ANSWER_HEX
+    verify.py answer STATE ANSWER_HEX [PUBLIC_KEY_OUT]
 
 Only the second step proves anything: until then, the attestation key could be anyone's. CA_PEM holds the maker's
-root certificate, and any intermediate ones that the TPM does not hold. STATE stays with the verifier.
+root certificate, and any intermediate ones that the TPM does not hold. STATE stays with the verifier, and holds the
+key that was checked. Enrol that key, from PUBLIC_KEY_OUT, and not a file that the machine could have sent again.
 """
 
 import base64
@@ -170,18 +171,23 @@ def check_statement(evidence: dict[str, bytes], claimed_pem: bytes, nonce: bytes
 def challenge(evidence_file: str, key_file: str, nonce: str, ca_file: str, challenge_file: str, state: str) -> None:
     evidence = {name: base64.b64decode(text) for name, text in json.loads(Path(evidence_file).read_text()).items()}
     signer = check_statement(evidence, Path(key_file).read_bytes(), bytes.fromhex(nonce))
+    key = PublicArea(evidence["public_area"]).key
+    key_pem = key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     secret = secrets.token_bytes(32)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         recipient = recipient_options(evidence, certified_key(evidence, ca_file, folder), folder)
         command = ["tpm2_makecredential", "-Q", "-T", "none", *recipient, "-s", "-"]
         subprocess.run([*command, "-n", signer.name.hex(), "-o", challenge_file], input=secret, check=True)
-    Path(state).write_text(hashlib.sha256(secret).hexdigest())
+    Path(state).write_text(f"{hashlib.sha256(secret).hexdigest()}\n{key_pem.decode()}")
 
 
-def answer(state: str, secret: str) -> None:
+def answer(state: str, secret: str, key_file: str | None = None) -> None:
+    expected, _, key_pem = Path(state).read_text().partition("\n")
     digest = hashlib.sha256(bytes.fromhex(secret)).hexdigest()
-    require(hmac.compare_digest(digest, Path(state).read_text()), "the answer is wrong")
+    require(hmac.compare_digest(digest, expected), "the answer is wrong")
+    if key_file is not None:
+        Path(key_file).write_text(key_pem)
     print("The key was made in a TPM that the CA vouches for, and cannot leave it.")
 
 
@@ -189,7 +195,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["challenge", *arguments] if len(arguments) == 6:
             challenge(*arguments)
-        case ["answer", state_file, secret_hex]:
-            answer(state_file, secret_hex)
+        case ["answer", *arguments] if len(arguments) in (2, 3):
+            answer(*arguments)
         case _:
             sys.exit(__doc__)
