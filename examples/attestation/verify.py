@@ -116,23 +116,24 @@ def as_pem(certificates: bytes) -> str:
     return text
 
 
-def openssl(*arguments: str | Path) -> bytes | None:
+def openssl(*arguments: str | Path, failure: str) -> bytes:
     ended = subprocess.run(["openssl", *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    return ended.stdout if ended.returncode == 0 else None
+    # Its words may quote the certificate, which the machine chose.
+    require(ended.returncode == 0, f"{failure}. openssl says: {ended.stderr.decode(errors='replace').strip()!r}")
+    return ended.stdout
 
 
 def certified_key(evidence: dict[str, bytes], ca_file: str, folder: Path) -> bytes:
     """The endorsement key as PEM. Only openssl reads the certificates: makers break rules on which others insist."""
     own = folder / "own.pem"
     own.write_text(ssl.DER_cert_to_PEM_cert(evidence["endorsement_certificate"]))
-    key = openssl("x509", "-in", own, "-noout", "-pubkey")
-    require(key is not None, "openssl cannot read the endorsement certificate")
+    key = openssl("x509", "-in", own, "-noout", "-pubkey", failure="the endorsement certificate cannot be read")
     # What the device sends may fill a gap in the chain, and is never trusted.
     chain = folder / "chain.pem"
     chain.write_text(own.read_text() + as_pem(evidence.get("endorsement_chain", b"")))
-    verdict = openssl("verify", "-trusted", ca_file, "-untrusted", chain, own)
-    require(verdict is not None, "the endorsement certificate is not from this CA")
-    return key or b""
+    failure = "the endorsement certificate is not from this CA"
+    openssl("verify", "-trusted", ca_file, "-untrusted", chain, own, failure=failure)
+    return key
 
 
 def recipient_options(evidence: dict[str, bytes], key_pem: bytes, folder: Path) -> list[str]:
@@ -168,9 +169,26 @@ def check_statement(evidence: dict[str, bytes], claimed_pem: bytes, nonce: bytes
     return signer
 
 
+def read_evidence(file: str) -> dict[str, bytes]:
+    try:
+        evidence = {name: base64.b64decode(text) for name, text in json.loads(Path(file).read_text()).items()}
+    except (ValueError, TypeError, AttributeError):
+        evidence = {}
+    members = {"public_area", "statement", "signature", "attestation_key", "endorsement_certificate"}
+    require(members <= evidence.keys(), f"{file!r} is not what `enclavectl attest` prints")
+    return evidence
+
+
+def from_hex(text: str, what: str) -> bytes:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        sys.exit(f"rejected: {what} is not hex")
+
+
 def challenge(evidence_file: str, key_file: str, nonce: str, ca_file: str, challenge_file: str, state: str) -> None:
-    evidence = {name: base64.b64decode(text) for name, text in json.loads(Path(evidence_file).read_text()).items()}
-    signer = check_statement(evidence, Path(key_file).read_bytes(), bytes.fromhex(nonce))
+    evidence = read_evidence(evidence_file)
+    signer = check_statement(evidence, Path(key_file).read_bytes(), from_hex(nonce, "the nonce"))
     key = PublicArea(evidence["public_area"]).key
     key_pem = key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     secret = secrets.token_bytes(32)
@@ -184,14 +202,14 @@ def challenge(evidence_file: str, key_file: str, nonce: str, ca_file: str, chall
 
 def answer(state: str, secret: str, key_file: str | None = None) -> None:
     expected, _, key_pem = Path(state).read_text().partition("\n")
-    digest = hashlib.sha256(bytes.fromhex(secret)).hexdigest()
+    digest = hashlib.sha256(from_hex(secret, "the answer")).hexdigest()
     require(hmac.compare_digest(digest, expected), "the answer is wrong")
     if key_file is not None:
         Path(key_file).write_text(key_pem)
     print("The key was made in a TPM that the CA vouches for, and cannot leave it.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     match sys.argv[1:]:
         case ["challenge", *arguments] if len(arguments) == 6:
             challenge(*arguments)
@@ -199,3 +217,10 @@ if __name__ == "__main__":
             answer(*arguments)
         case _:
             sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        sys.exit(f"rejected: {error}")

@@ -190,6 +190,21 @@ struct TPMAttestationTests {
         #expect(try box.loadedTPMHandles == "")
     }
 
+    @Test func theVerifierNamesWhatIsWrongWithItsInput() throws {
+        let box = try Sandbox(.tpm)
+        try manufacture(box)
+        try prove(box)
+        try box.shell(": >empty; echo '[]' >list; echo '{}' >object")
+        for file in ["empty", "list", "object"] {
+            try challenge(box, evidence: file).expectFailure("is not what `enclavectl attest` prints")
+        }
+        try challenge(box, evidence: "absent").expectFailure("rejected: [Errno 2]")
+        try challenge(box, nonce: "zz").expectFailure("the nonce is not hex")
+        try box.attempt("\(verifier) answer state zz").expectFailure("the answer is not hex")
+        try box.shell("cp maker/swtpm-localca-rootca-cert.pem maker/trusted.pem")
+        try challenge(box).expectFailure("unable to get local issuer certificate")
+    }
+
     @Test func theGuideWorksAsWritten() throws {
         let box = try Sandbox(.tpm)
         try manufacture(box)
