@@ -78,7 +78,9 @@ extension Token {
     package func attester() throws -> any AttestingEnclave {
         guard let enclave = try enclave() as? any AttestingEnclave else {
             throw EnclaveError(
-                .unsupported, "The \(try backend().title) cannot attest its keys. Only a token on a TPM can.")
+                .unsupported,
+                "The \(try backend().title) cannot attest its keys. Only a token on a TPM can. If this machine has one, "
+                    + "run `enclavectl init --backend tpm --label tpm`, and make a new key in that token.")
         }
         return enclave
     }

@@ -1,7 +1,7 @@
 extension Option {
     fileprivate static let nonce = Option("nonce", .text("HEX"), "The verifier's fresh value, of 1 to 32 bytes.")
     fileprivate static let activate = Option(
-        "activate", .file("FILE"), "Answer this challenge from tpm2_makecredential, in hex.")
+        "activate", .file("FILE"), "Print, in hex, the answer to this challenge from tpm2_makecredential.")
     fileprivate static let certificate = Option(
         "certificate", .file("FILE"), "The maker's endorsement certificate, for a TPM that does not hold its own.")
 }
@@ -17,7 +17,9 @@ extension Command {
             """
     ) { call in
         if call.has(.activate), !call.has(.nonce), call.operands.isEmpty {
-            let secret = try call.file(.activate).parse(call.token().attester().activate)
+            let attesters = try call.tokens().compactMap { try? $0.attester() }
+            let attester = try (attesters.count == 1 ? attesters.first : nil) ?? call.token().attester()
+            let secret = try call.file(.activate).parse(attester.activate)
             return Report("\(secret.hex)\n", json: ["secret": .string(secret.hex)])
         }
         guard let text = call[.nonce], !call.has(.activate), !call.operands.isEmpty else {

@@ -190,6 +190,21 @@ struct TPMAttestationTests {
         #expect(try box.loadedTPMHandles == "")
     }
 
+    @Test func aSoftwareTokenBesideTheTPMsIsPassedOver() throws {
+        let box = try Sandbox(.tpm)
+        try manufacture(box)
+        try box.shell("enclavectl init --backend software --label other --no-pin")
+        try prove(box)
+    }
+
+    @Test func aSoftwareTokenPointsToTheTPM() throws {
+        let box = try Sandbox(.tpm)
+        try box.shell("enclavectl init --backend software --no-pin; enclavectl generate key")
+        let advice = try box.attempt("enclavectl attest key --nonce 01").errors
+        try box.followAdvice(advice, answering: [("New PIN", "second\n"), ("again", "second\n")])
+        #expect(try box.keystore().token(labelled: "tpm").backend() == .tpm)
+    }
+
     @Test func theVerifierNamesWhatIsWrongWithItsInput() throws {
         let box = try Sandbox(.tpm)
         try manufacture(box)
