@@ -28,7 +28,7 @@ extension Command {
         }
         if let warning = Names.warning(for: wanted.name) { Terminal.note(warning) }
         for warning in key.bootWarnings { Terminal.note(warning) }
-        return Report(try key.publicText(), json: key.json.noting(change: true), advice: try nextStep(with: key))
+        return Report(try key.publicText(), json: key.json.noting(change: true), advice: try nextStep(with: key, call))
     }
 
     private static func loginForNewKey(named name: String, _ call: Invocation) throws -> Login {
@@ -57,10 +57,12 @@ extension Command {
         return try chosenPIN.map(token.login) ?? call.login(to: token)
     }
 
-    private static func nextStep(with key: Key) throws -> String {
+    private static func nextStep(with key: Key, _ call: Invocation) throws -> String {
         guard try key.publicKey().algorithm == .p256 else { return "Its URI for other programs: \(key.uri)" }
         let module = (Installation.module ?? Host.moduleFileName).shellWord
-        return "Add that line to ~/.ssh/authorized_keys on the server, then log in: ssh -I \(module) HOST\n"
-            + "To give the PIN only once, set up the agent: enclavectl agent --install"
+        let login = "For ssh, add that line to ~/.ssh/authorized_keys on the server, then log in: ssh -I \(module) HOST"
+        if try call.keystore().hasAgentSocket { return "\(login)\nWhere ssh reaches the agent, leave out -I." }
+        guard try key.token.hasPIN() else { return login }
+        return "\(login)\nTo give the PIN only once, set up the agent: enclavectl agent --install"
     }
 }

@@ -80,6 +80,15 @@ struct AdviceTests {
         try box.shell("echo second | enclavectl generate key --pin-file -")
     }
 
+    @Test func theAgentIsAdvisedOnlyWhereItWouldSaveAPIN() throws {
+        let box = try makeStore(hasBystander: true)
+        let advice = "agent --install"
+        #expect(try box.shell("enclavectl generate first --token test --pin-file pin").errors.contains(advice))
+        #expect(try !box.shell("enclavectl generate second --token bystander").errors.contains(advice))
+        try box.shell("touch store/agent.sock")
+        #expect(try !box.shell("enclavectl generate third --token test --pin-file pin").errors.contains(advice))
+    }
+
     @Test func theStoreIsTooNew() throws {
         let box = try makeStore()
         try box.sql("PRAGMA user_version = 99")
