@@ -33,9 +33,8 @@ struct Doctor {
             return Finding(.problem, "module", Installation.missingModule.description)
         }
         if Installation.agentAccepts(path) { return Finding(.ok, "module", path.printable) }
-        let cure = "Run `sudo make install`, or start the agent with -P \(path.shellWord)."
-        return Finding(
-            .warning, "module", "\(path.quoted) is outside ssh-agent's allow-list, so the agent will refuse it. \(cure)"
-        )
+        let cure = "Run `sudo make install`, or start ssh-agent with -P \(path.shellWord)."
+        let fault = "\(path.quoted) is outside ssh-agent's allow-list, so OpenSSH's agent will refuse it."
+        return Finding(.warning, "module", "\(fault) \(cure)")
     }
 }
