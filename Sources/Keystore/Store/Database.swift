@@ -137,7 +137,8 @@ final class Database {
     /// SQLite's own check.
     func checkPages() throws {
         let report = try all("PRAGMA integrity_check(1)") { $0.text(0) }.joined()
-        guard report == "ok" else { throw damaged(report.printable) }
+        // A heading may come first, on a line of its own.
+        guard report == "ok" else { throw damaged(String(report.split(separator: "\n").last ?? "").printable) }
     }
 
     func damaged(_ cause: String) -> EnclaveError { .damaged(path, cause) }

@@ -42,6 +42,7 @@ struct RepairTests {
         #expect(try box.attempt("enclavectl list").text.split(separator: "\n").count == 1 + Self.names.count)
         let advice = try box.attempt("enclavectl doctor")
         #expect(advice.status == 1)
+        #expect(!advice.text.contains("***"))
         try box.followAdvice(advice.text)
         #expect(try box.sql("PRAGMA integrity_check") == "ok")
         #expect(try box.sql(dump) == rows)
