@@ -136,14 +136,21 @@ extension Sandbox {
         return try run(["python3", "-c", program], input: bytes(arguments.map { "\($0.hex)\n" }.joined())).output
     }
 
-    /// Tests/Programs/host.c, built once.
+    /// Tests/Programs/host.c, built once for each version of its source. Another test process may be running it, so it
+    /// appears whole and is never replaced.
     static let hostProgram = Result {
-        let box = try Sandbox()
-        let program = "\(Project.root)/.build/test-host"
-        try box.shell(
-            "cc -O1 -Wall -Wextra -Werror $(pkg-config --cflags p11-kit-1) '\(Project.root)/Tests/Programs/host.c' -o '\(program)' -ldl -pthread"
-        )
-        return program
+        try Sandbox().shell(
+            """
+            cd '\(Project.root)'
+            folder=$PWD/.build/hosts/$(cat Tests/Programs/{host.c,client.h} include/*.h | cksum | tr ' ' -)
+            if [[ ! -e $folder/test-host ]]; then
+              mkdir -p "$folder"
+              cc -O1 -Wall -Wextra -Werror $(pkg-config --cflags p11-kit-1) Tests/Programs/host.c -o "$folder/$$" -ldl -pthread
+              ln "$folder/$$" "$folder/test-host" || test -e "$folder/test-host"
+            fi
+            printf %s "$folder/test-host"
+            """
+        ).text
     }
 
     /// Runs a shell command in a pseudo-terminal, answering each prompt in turn.
