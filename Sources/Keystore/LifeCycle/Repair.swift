@@ -82,8 +82,13 @@ extension Login {
             for key in sound {
                 for var fault in try relatives.faults(around: key) {
                     let isOwnHalf = fault.value == key.value
-                    // A sealed one is the user's own import, and need only give up the id.
-                    fault.id = isOwnHalf ? key.id : []
+                    // A sealed one is the user's own import, and need only give up the key's names.
+                    if isOwnHalf {
+                        fault.id = key.id
+                    } else {
+                        if fault.id == key.id { fault.id = [] }
+                        if fault.label == key.label { fault.label = [] }
+                    }
                     try isOwnHalf || fault.isSealed ? database.updateNames(of: fault) : database.delete(fault)
                 }
                 guard try relatives.halves(.publicKey, of: key).isEmpty else { continue }

@@ -42,6 +42,17 @@ struct Relatives {
         try database.objects(slot: slot, ObjectQuery(kind: .privateKey, id: id))
     }
 
+    /// None for the empty label, by which nobody looks for a key.
+    func objects(_ kind: ObjectKind, labelled label: Bytes) throws -> [ObjectRecord] {
+        label.isEmpty ? [] : try database.objects(slot: slot, ObjectQuery(kind: kind, label: label))
+    }
+
+    /// The private keys with this label whose public half has it too.
+    func wholePairs(labelled label: Bytes) throws -> [ObjectRecord] {
+        let values = try Set(objects(.publicKey, labelled: label).map(\.value))
+        return try objects(.privateKey, labelled: label).filter { values.contains($0.value) }
+    }
+
     /// Whether a public key has the id or label of another pair's private key.
     func claimsAnothersName(_ half: ObjectRecord) throws -> Bool {
         let keys = try namesakes(of: half).filter { $0.kind == .privateKey }

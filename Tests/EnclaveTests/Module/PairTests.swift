@@ -52,6 +52,28 @@ extension InProcess {
             #expect(try box.sql("SELECT count(*) FROM objects") == "0")
         }
 
+        @Test(arguments: ["", "01"]) func aForgedHalfIsNoticedUnderItsLabelAlone(id: String) throws {
+            let box = try Sandbox()
+            let point = try box.makeKey().publicKey().rawRepresentation
+            let forged = try SoftwareKeyPair(generating: .p256).publicKey.rawRepresentation
+            try box.sql("UPDATE objects SET value = x'\(forged.hex)', id = x'\(id)' WHERE class = 'public'")
+            let client = try Client(box)
+            let half = { try #require(client.find([CKA_CLASS: CKO_PUBLIC_KEY, CKA_LABEL: "key"]).first) }
+            #expect(code { try client.point(half()) } == CKR_FUNCTION_FAILED)
+            #expect(try box.shell("enclavectl list --check --pin-file pin").text.contains("do not match"))
+            try box.shell("enclavectl doctor --repair --pin-file pin")
+            #expect(try client.point(half()) == point)
+        }
+
+        @Test func aHalfThatOutlivesItsKeyMayShareALabel() throws {
+            let client = try Client()
+            let old = try client.generatePair([CKA_LABEL: "key"])
+            try ok(client.p11.C_DestroyObject(client.session, old.key))
+            _ = try client.generatePair([CKA_LABEL: "key"])
+            #expect(try client.point(old.publicKey).count == 65)
+            try client.box.shell("enclavectl doctor --pin-file pin")
+        }
+
         @Test func aKeyThatTheUserStoredIsVouchedForUnderItsOwnIDAlone() throws {
             let client = try Client()
             _ = try client.generatePair([CKA_ID: "a", CKA_LABEL: "a"])
