@@ -20,12 +20,15 @@ struct IsolationTests {
     private static let forbidden: Set<Substring> = [
         "setenv", "putenv", "unsetenv", "strndup", "asprintf", "vasprintf", "getline", "getcwd", "scandir",
         "open_memstream", "canonicalize_file_name", "reallocarray", "memalign", "valloc", "system", "popen", "fork",
+        "__asprintf_chk", "__vasprintf_chk", "wcsdup", "tempnam", "get_current_dir_name", "open_wmemstream",
+        "scandirat",
+        "backtrace_symbols", "pvalloc", "clearenv", "signal", "setlocale", "chdir", "umask",
     ]
 
     @Test func everyImportIsLibcsOrIsReboundToLibcrypto() throws {
         let box = try Sandbox()
-        let imports = try box.shell("nm -D --undefined-only $MODULE | awk '$1 == \"U\" { print $2 }'").text
-            .split(separator: "\n")
+        let imports = try box.shell("nm -D --undefined-only $MODULE | awk '{ print $2 }'").text
+            .split(separator: "\n").filter { !$0.hasPrefix("_ITM_") && $0 != "__gmon_start__" }
         #expect(imports.count > 100)
         #expect(imports.filter { !$0.contains("@GLIBC_") && !$0.contains("@OPENSSL_") } == [])
         #expect(Self.forbidden.intersection(imports.map { $0.prefix { $0 != "@" } }) == [])
