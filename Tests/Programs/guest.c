@@ -148,6 +148,68 @@ static void signals(void) {
     for (int round = 0; round < 20; round++) exercise(session);
 }
 
+static void note_handlers(void (*handlers[32])(int)) {
+    for (int number = 1; number < 32; number++) {
+        struct sigaction action;
+        OK(sigaction(number, NULL, &action));
+        handlers[number] = action.sa_handler;
+    }
+}
+
+static void handlers(void) {
+    void (*before[32])(int) = {0}, (*after[32])(int) = {0};
+    note_handlers(before);
+    load();
+    exercise(start());
+    note_handlers(after);
+    OK(memcmp(before, after, sizeof before));
+}
+
+/* The module logs a failure to a pipe that nobody reads. */
+static void broken_pipe(void) {
+    int ends[2], errors = dup(STDERR_FILENO);
+    signal(SIGPIPE, SIG_DFL);
+    OK(setenv("ENCLAVE_PKCS11_LOG", "stderr", 1));
+    OK(pipe(ends) || close(ends[0]) || dup2(ends[1], STDERR_FILENO) < 0);
+    load();
+    initialize();
+    CK_RV result = log_in(open_session(), "wrong");
+    dup2(errors, STDERR_FILENO);
+    EXPECT(CKR_PIN_INCORRECT, result);
+}
+
+/* libcrypto refuses a point that is not on the curve, and the host must not find that error in its queue. */
+static void error_queue(void) {
+    CK_BYTE p256[] = {0x06, 0x08, 0x2A, 0x86, 0x48, 0xCE, 0x3D, 0x03, 0x01, 0x07}, point[67] = {0x04, 65, 0x04, 1};
+    CK_OBJECT_CLASS class = CKO_PUBLIC_KEY;
+    CK_KEY_TYPE type = CKK_EC;
+    CK_ATTRIBUTE key[] = {
+        VALUE(CKA_CLASS, class), VALUE(CKA_KEY_TYPE, type), VALUE(CKA_EC_PARAMS, p256), VALUE(CKA_EC_POINT, point)};
+    CK_OBJECT_HANDLE object;
+    unsigned long (*peek_error)(void) = dlsym(dlopen("libcrypto.so.3", RTLD_NOW), "ERR_peek_error");
+    load();
+    EXPECT(CKR_ATTRIBUTE_VALUE_INVALID, p11->C_CreateObject(start(), key, COUNT(key), &object));
+    EXPECT(0, peek_error());
+}
+
+/* Mappings that are locked, left out of dumps, and wiped in a forked child. */
+static int count_guarded_mappings(void) {
+    char line[512];
+    int count = 0;
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    while (fgets(line, sizeof line, maps))
+        count += !strncmp(line, "VmFlags:", 8) && strstr(line, " lo") && strstr(line, " dd") && strstr(line, " wf");
+    fclose(maps);
+    return count;
+}
+
+static void guarded_secret(void) {
+    EXPECT(0, count_guarded_mappings());
+    load();
+    start();
+    EXPECT(1, count_guarded_mappings() > 0);
+}
+
 static void *list_slots(void *unused) {
     CK_ULONG count;
     OK(p11->C_GetSlotList(CK_TRUE, NULL, &count));
@@ -171,7 +233,8 @@ static void fork_during_a_wait(void) {
 int main(int count, char **arguments) {
     static const struct { const char *name; void (*run)(void); } scenarios[] = {
         {"ordinary", ordinary}, {"locked-memory", locked_memory}, {"descriptors", descriptors},
-        {"on-request", on_request}, {"revocation", revocation},
+        {"on-request", on_request}, {"revocation", revocation},        {"handlers", handlers},
+        {"broken-pipe", broken_pipe}, {"error-queue", error_queue},    {"guarded-secret", guarded_secret},
         {"confined", confined}, {"signals", signals},             {"fork-during-a-wait", fork_during_a_wait}};
     for (size_t index = 0; count == 2 && index < COUNT(scenarios); index++)
         if (strcmp(arguments[1], scenarios[index].name) == 0) return scenarios[index].run(), 0;

@@ -12,6 +12,13 @@ struct GuestTests {
         #expect(try box.run([box.compile("guest"), scenario]).errors == "")
     }
 
+    @Test(arguments: ["handlers", "broken-pipe", "error-queue", "guarded-secret"], builtBackends)
+    func theHostIsLeftAsItWas(scenario: String, backend: Backend) throws {
+        let box = try Sandbox(backend)
+        try box.makeKey()
+        #expect(try box.run([box.compile("guest"), scenario]).errors == "")
+    }
+
     /// The last command makes it impossible to confirm that the key exists.
     @Test(
         .needsRoot, arguments: ["JAIL=jail", "JAIL_UNSET=1"],
