@@ -251,6 +251,14 @@ struct CommandTests {
         #expect(open.text.contains("chmod -R go="))
     }
 
+    @Test func theCommandsCoreLimitIsZero() throws {
+        let box = try Sandbox()
+        try box.setAskpass("ulimit -Hc >limit")
+        try box.makeKey(pin: nil, policy: .presence)
+        try box.shell("enclavectl sign key pin")
+        #expect(try box.read("limit").text == "0\n")
+    }
+
     @Test func helpManPageAndCompletionsCoverEveryCommand() throws {
         let box = try Sandbox()
         let commands = try box.shell("enclavectl --help | sed -n '/^Commands/,/^$/s/^  \\([a-z-]*\\).*/\\1/p'").text
