@@ -18,8 +18,10 @@ extension InProcess {
             "unique_id = zeroblob(16)", "class = 'data'", "class = 'secret'", "class = 'certificate'",
             "class = 'public'", "key_type = 'generic'", "key_type = ''", "label = x'00'", "flags = flags & ~1",
             "flags = flags | 1", "flags = flags | 32", "policy = 'presence'", "reuse = 1", "pcrs = 1",
-            "enrolment = x'00'", "mechanisms = x'00'", "extras = x''", "sealed = zeroblob(60)", "slot = slot",
+            "enrolment = x'00'", "mechanisms = x'00'", "extras = x''", "sealed = zeroblob(60)", "id = x''",
+            "id = x'01'", harmlessEdit,
         ]
+        private static let harmlessEdit = "slot = slot"
 
         private func make(_ target: Target, with client: Client) throws -> CK_OBJECT_HANDLE {
             let secret = try Random.bytes(32)
@@ -30,7 +32,7 @@ extension InProcess {
             case .privateData:
                 try client.create([CKA_CLASS: CKO_DATA, CKA_TOKEN: true, CKA_PRIVATE: true, CKA_VALUE: secret])
             case .privateKey: try client.generatePair().key
-            case .publicHalf: try client.generatePair().publicKey
+            case .publicHalf: try client.generatePair([CKA_LABEL: "key"]).publicKey
             }
         }
 
@@ -55,7 +57,8 @@ extension InProcess {
                     head -c 8 /dev/urandom | dd of=store/device/changes conv=notrunc status=none; sleep 0.002
                     """)
                 for handle in try [object] + client.find([CKA_CLASS: kind, CKA_PRIVATE: isPrivate]) {
-                    #expect(((try? client.get(handle, attribute)) ?? original) == original, "\(edit)")
+                    let found = try? client.get(handle, attribute)
+                    #expect(found == original || (found == nil && edit != Self.harmlessEdit), "\(edit)")
                 }
             }
         }

@@ -6,6 +6,7 @@ import Testing
 enum TPMCommandCode: UInt32 {
     case sign = 0x15D
     case unseal = 0x15E
+    case readPublic = 0x173
     case startAuthSession = 0x176
 }
 

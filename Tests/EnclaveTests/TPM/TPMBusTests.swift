@@ -93,6 +93,7 @@ struct TPMBusTests {
         try box.makeKey()
         try box.startTap("swap-root")
         #expect(box.trySigning() != nil)
+        #expect(try box.tappedCommands(.readPublic) != [])
         #expect(try box.tappedCommands(.startAuthSession) == [])
     }
 
