@@ -62,7 +62,7 @@ extension InProcess {
 
         @Test func aPromptTimesOutAndItsHelperEnds() throws {
             let box = try Sandbox()
-            box.promptSeconds = 1
+            box.promptSeconds = 4
             try box.setAskpass("echo $$ >helper; exec sleep 600")
             try box.makeKey(pin: nil, policy: .presence)
             #expect(box.trySigning() == .timedOut)
