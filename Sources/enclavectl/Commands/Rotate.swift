@@ -23,7 +23,7 @@ extension Command {
         let next =
             rotation.handover == nil
             ? "The old key could not sign a hand-over, so the new one must be enrolled afresh."
-            : "Send the hand-over to the server."
+            : "A server that takes hand-overs can enrol the new key from this one."
         var report = Report(
             rotation.handover.map { "\($0)\n" } ?? "",
             json: [
