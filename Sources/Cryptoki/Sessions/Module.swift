@@ -46,14 +46,13 @@ package final class Module: @unchecked Sendable {
     }
 
     package func openSession(slot id: CK_SLOT_ID, flags: CK_FLAGS, handle: Destination<CK_SESSION_HANDLE>) throws {
-        let token = try token(in: id)
+        let (token, needsLogin) = try tokenForSession(in: id)
         guard flags & CKF_SERIAL_SESSION != 0 else {
             throw Failure(CKR_SESSION_PARALLEL_NOT_SUPPORTED, "Set CKF_SERIAL_SESSION.")
         }
         guard flags & CKF_ASYNC_SESSION == 0 else {
             throw Failure(CKR_SESSION_ASYNC_NOT_SUPPORTED, "Clear CKF_ASYNC_SESSION.")
         }
-        let needsLogin = try token?.hasPIN() ?? true
         let occupant = Occupant(slot: id, serial: token?.serial)
         handle.value = try lock.writing {
             guard sessions.count < Limits.sessionCount else {
@@ -66,6 +65,15 @@ package final class Module: @unchecked Sendable {
             sessions[session.handle] = session
             return session.handle
         }
+    }
+
+    /// Asking whether a token has a PIN also confirms that it is still there, which spares a second listing.
+    private func tokenForSession(in id: CK_SLOT_ID) throws -> (token: Token?, needsLogin: Bool) {
+        if let listed = Int(exactly: id).flatMap(keystore.lastListedToken), let hasPIN = try? listed.hasPIN() {
+            return (listed, hasPIN)
+        }
+        let token = try token(in: id)
+        return (token, try token?.hasPIN() ?? true)
     }
 
     /// Does not wait for a call that is running on the session, which may be waiting for a person.

@@ -42,6 +42,11 @@ public final class TokenStore: @unchecked Sendable {
     /// As `tokens`, without those of other machines that share the store. With several, it may ask their devices.
     package func ownTokens() throws -> [Token] { try tokens().preferringOwn { $0 } }
 
+    /// As the last listing had it. Reads nothing, so the token may be gone.
+    package func lastListedToken(inSlot slot: Int) -> Token? {
+        lock.withLock { known.values.first { $0.slot == slot && $0.isLabelled(settings.chosenToken) } }
+    }
+
     package func allTokens() throws -> [Token] {
         let records = try lastRecords.refreshed { try store.read { database, _ in try database.tokens() } ?? [] }
         return lock.withLock {

@@ -55,6 +55,17 @@ extension InProcess {
             #expect(client.initToken(slot: 0, "a") == CKR_OK)
         }
 
+        @Test func aSessionOpensOnTheTokenThatHasReplacedTheListedOne() throws {
+            let box = try Sandbox()
+            try box.makeKey()
+            let client = try Client(bare: box)
+            var count = CK_ULONG(0)
+            try ok(client.p11.C_GetSlotList(1, nil, &count))
+            try box.shell("enclavectl wipe --yes; enclavectl generate successor --no-pin")
+            client.session = try client.open()
+            #expect(try client.find([CKA_CLASS: CKO_PRIVATE_KEY, CKA_LABEL: "successor"]).count == 1)
+        }
+
         @Test func initialisingAgainNeedsTheSOPINAndTheSameLabel() throws {
             let client = try Client()
             _ = try client.generatePair()
