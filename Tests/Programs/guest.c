@@ -210,8 +210,20 @@ static void guarded_secret(void) {
     EXPECT(1, count_guarded_mappings() > 0);
 }
 
+static _Atomic pid_t lister;
+
+static bool is_asleep(pid_t thread) {
+    char path[64], state = 0;
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
+    FILE *status = fopen(path, "r");
+    EXPECT(1, status && fscanf(status, "%*d (%*[^)]) %c", &state) == 1);
+    fclose(status);
+    return state == 'S';
+}
+
 static void *list_slots(void *unused) {
     CK_ULONG count;
+    lister = gettid();
     OK(p11->C_GetSlotList(CK_TRUE, NULL, &count));
     return unused;
 }
@@ -224,7 +236,8 @@ static void fork_during_a_wait(void) {
     int store = open(getenv("ENCLAVE_PKCS11_HOME"), O_RDONLY);
     OK(flock(store, LOCK_EX));
     OK(pthread_create(&thread, NULL, list_slots, NULL));
-    usleep(200000);
+    do usleep(10000);
+    while (!lister || !is_asleep(lister));
     if (fork() == 0) _exit(0);
     OK(flock(store, LOCK_UN));
     OK(pthread_join(thread, NULL));
