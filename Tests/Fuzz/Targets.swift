@@ -84,6 +84,7 @@ private func makeTargets() throws -> [String: Target] {
         "pin-file": Target(seeds: texts("\u{FEFF}1234\r\n") + [[0xFF, 0xFE, 0x31, 0, 0x0A, 0]]) {
             _ = try SavedText.secretLine(SecretBytes(copying: $0))
         },
+        "damaged-store": try damagedStoreTarget(),
         "fields": Target(seeds: [Fields.join([[1], []]), [0xBA, 0xDC, 0xC0, 0xDE, 0, 0, 0, 1, 0, 1, 7, 0, 0]]) {
             input in
             if let fields = Fields.split(input) { precondition(Fields.join(fields) == input) }
