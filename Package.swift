@@ -55,6 +55,8 @@ let linuxRelease = BuildSettingCondition.when(platforms: [.linux], configuration
 let small: [SwiftSetting] = [.unsafeFlags(["-Osize"], linuxRelease)]
 // Lets the linker drop what only the command calls, and fold what is the same.
 let separable: [SwiftSetting] = [.unsafeFlags(["-Xfrontend", "-function-sections"], linuxRelease)]
+// Specialises generic code where another target calls it, as each operation does many times.
+let specialised: [SwiftSetting] = [.unsafeFlags(["-cross-module-optimization"], linuxRelease)]
 
 let linuxOnly = TargetDependencyCondition.when(platforms: [.linux])
 
@@ -126,5 +128,5 @@ package.targets +=
 
 for target in package.targets
 where target.type == .regular && !["CPlatform", "CArguments", "CIsolation", "CAgent"].contains(target.name) {
-    target.swiftSettings = release + separable + (seldomBusyTargets.contains(target.name) ? small : [])
+    target.swiftSettings = release + separable + specialised + (seldomBusyTargets.contains(target.name) ? small : [])
 }
