@@ -40,7 +40,7 @@ final class Slot: @unchecked Sendable {
 
     var sessionCounts: (all: Int, readWrite: Int) { lock.reading { (sessions.count, readWriteCount) } }
 
-    private var isUser: Bool { currentRole == .user || (currentRole == nil && !needsLogin) }
+    private var isUser: Bool { currentRole.map { $0 == .user } ?? !needsLogin }
 
     func attach(_ session: Session, needsLogin: Bool) throws {
         try lock.writing {
