@@ -32,20 +32,26 @@ package enum ECDSA {
     /// This is on the path of every signature, where libcrypto's decoder would cost three allocations.
     package static func raw(fromDER der: RawBytes) -> Bytes? {
         guard der.count >= 2, der[0] == 0x30, Int(der[1]) == der.count - 2 else { return nil }
-        var signature = Bytes(repeating: 0, count: 2 * scalarLength)
-        var rest = der.dropFirst(2)
-        for half in 1...2 {
-            let length = Int(rest.dropFirst().first ?? 0)
-            var digits = rest.dropFirst(2).prefix(length)
-            guard rest.first == 2, digits.count == length, let first = digits.first, first < 0x80 else { return nil }
-            if first == 0 { digits = digits.dropFirst() }
-            guard digits.count <= scalarLength, first != 0 || (digits.first ?? 0x80) >= 0x80 else { return nil }
-            signature.withUnsafeMutableBytes {
-                let end = half * scalarLength
-                MutableRawBytes(rebasing: $0[(end - digits.count)..<end]).copyMemory(from: RawBytes(rebasing: digits))
+        return withUnsafeTemporaryAllocation(byteCount: 2 * scalarLength, alignment: 1) { signature in
+            signature.initializeMemory(as: UInt8.self, repeating: 0)
+            var rest = RawBytes(rebasing: der[2...])
+            for end in stride(from: scalarLength, through: signature.count, by: scalarLength) {
+                guard let digits = takeScalar(from: &rest) else { return nil }
+                MutableRawBytes(rebasing: signature[(end - digits.count)..<end]).copyMemory(from: digits)
             }
-            rest = rest.dropFirst(2 + length)
+            return rest.isEmpty ? Bytes(RawBytes(signature)) : nil
         }
-        return rest.isEmpty ? signature : nil
+    }
+
+    /// The digits of the INTEGER that comes next, with no leading zero.
+    private static func takeScalar(from rest: inout RawBytes) -> RawBytes? {
+        guard rest.count > 2, rest[0] == 2, rest[2] < 0x80 else { return nil }
+        let start = rest[2] == 0 ? 3 : 2
+        let end = 2 + Int(rest[1])
+        guard end > 2, end <= rest.count, end - start <= scalarLength else { return nil }
+        let digits = RawBytes(rebasing: rest[start..<end])
+        guard start == 2 || digits.isEmpty || digits[0] >= 0x80 else { return nil }
+        rest = RawBytes(rebasing: rest[end...])
+        return digits
     }
 }
