@@ -1,5 +1,5 @@
 /// A row of the attribute table: which objects have the attribute, who may write it, and where it is kept.
-package struct Attribute: Sendable {
+package final class Attribute: Sendable {
     package struct Classes: OptionSet, Sendable {
         package let rawValue: UInt8
 
@@ -71,10 +71,13 @@ package struct Attribute: Sendable {
         self.storage = storage
     }
 
-    private static let byType = Dictionary(grouping: all, by: \.type)
+    /// By the last byte of their type. A dictionary would spend longer on hashing, for each entry of each template.
+    private static let buckets: [[Attribute]] = all.reduce(into: Array(repeating: [], count: 256)) {
+        $0[Int($1.type & 0xFF)].append($1)
+    }
 
     static func find(_ type: CK_ATTRIBUTE_TYPE, in classes: Classes) -> Attribute? {
-        byType[type]?.first { $0.classes.contains(classes) }
+        buckets[Int(type & 0xFF)].first { $0.type == type && $0.classes.contains(classes) }
     }
 
     static func require(_ type: CK_ATTRIBUTE_TYPE, in classes: Classes) throws -> Attribute {
@@ -85,7 +88,7 @@ package struct Attribute: Sendable {
     }
 
     static func name(of type: CK_ATTRIBUTE_TYPE) -> String {
-        byType[type]?.first.map { "\($0.name)" } ?? "attribute \(hex(type))"
+        find(type, in: []).map { "\($0.name)" } ?? "attribute \(hex(type))"
     }
 
     func read(from view: ObjectView) throws -> any ByteSource {

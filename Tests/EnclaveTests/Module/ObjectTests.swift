@@ -3,6 +3,12 @@ import Testing
 
 extension InProcess {
     struct ObjectTests {
+        @Test func anUnknownAttributeIsNotTakenForOneThatEndsAlike() throws {
+            let client = try Client()
+            let key = try client.importKey(Random.bytes(16))
+            #expect(code { try client.get(key, 0x7700 | CKA_LABEL) } == CKR_ATTRIBUTE_TYPE_INVALID)
+        }
+
         @Test func aNewPair() throws {
             let client = try Client()
             let (publicKey, key) = try client.generatePair(
