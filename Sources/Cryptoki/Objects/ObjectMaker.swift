@@ -12,7 +12,7 @@ struct ObjectMaker {
         guard try template.number(CKA_CLASS) ?? kind.code == kind.code else {
             throw Draft.inconsistent("This function and mechanism cannot make an object of that CKA_CLASS.")
         }
-        var draft = Draft(record: try ObjectRecord(kind: kind), isToken: false, slot: slot)
+        var draft = Draft(record: try blankRecord(kind, template), isToken: false, slot: slot)
         draft.record.keyType = type
         draft.record.flags = Draft.defaultFlags(kind, type).union(flags)
         try draft.apply(template, in: .create, ignoring: ignoring)
@@ -45,5 +45,11 @@ struct ObjectMaker {
         guard !draft.record.flags.contains(.isPrivate) || slot.showsPrivateObjects else {
             throw EnclaveError.loginRequired
         }
+    }
+
+    /// A stored object's id salts the key that seals it, so each one is drawn afresh.
+    private func blankRecord(_ kind: ObjectKind, _ template: Template) throws -> ObjectRecord {
+        let isSessionKey = kind == .secretKey && template[CKA_TOKEN]?.allSatisfy { $0 == 0 } != false
+        return try isSessionKey ? ObjectRecord(kind: kind, uniqueID: session.keyIDs.next()) : ObjectRecord(kind: kind)
     }
 }

@@ -6,6 +6,7 @@ package final class Session: @unchecked Sendable {
     let savedState: SavedState
     let lock = Lock()
     let pinGate = PINGate()
+    var keyIDs = SessionKeyIDs()
     /// By `OperationKind`.
     var operations = [Operation?](repeating: nil, count: OperationKind.allCases.count)
     var search: ArraySlice<Match>?

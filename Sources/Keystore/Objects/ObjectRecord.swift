@@ -23,6 +23,8 @@ package struct ObjectRecord: Sendable {
         init(_ contents: Contents) { self.contents = contents }
     }
 
+    package static let uniqueIDLength = 16
+
     private var shared: Shared
     /// Its row; nil unless it is stored.
     package internal(set) var number: Int64?
@@ -86,12 +88,12 @@ package struct ObjectRecord: Sendable {
         set { unshared().contents.unknownPart = newValue }
     }
 
-    init(kind: ObjectKind, uniqueID: Bytes) {
+    package init(kind: ObjectKind, uniqueID: Bytes) {
         self.kind = kind
         shared = Shared(Contents(uniqueID: uniqueID))
     }
 
-    package init(kind: ObjectKind) throws { self.init(kind: kind, uniqueID: try Random.bytes(16)) }
+    package init(kind: ObjectKind) throws { self.init(kind: kind, uniqueID: try Random.bytes(Self.uniqueIDLength)) }
 
     package var algorithm: KeyAlgorithm? { if case .pair(let algorithm) = keyType { algorithm } else { nil } }
 

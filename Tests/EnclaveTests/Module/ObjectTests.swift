@@ -3,6 +3,24 @@ import Testing
 
 extension InProcess {
     struct ObjectTests {
+        @Test func noTwoSecretKeysShareAUniqueID() throws {
+            let client = try Client()
+            var ids: [Bytes] = []
+            for _ in 0..<2 {
+                client.session = try client.open()
+                for _ in 0..<300 { ids.append(try client.get(client.importKey(Random.bytes(16)), CKA_UNIQUE_ID)) }
+            }
+            #expect(Set(ids).count == 600)
+
+            // No part of a stored key's id follows from another's, not even in a copy of a session key.
+            let stored = try (0..<2).flatMap { _ in
+                let copy = try client.copy(client.importKey(Random.bytes(16)), [CKA_TOKEN: true])
+                return [copy, try client.importKey(Random.bytes(16), [CKA_TOKEN: true])]
+            }
+            let endings = try (ids.suffix(1) + stored.map { try client.get($0, CKA_UNIQUE_ID) }).map { $0.suffix(16) }
+            #expect(Set(endings).count == 5)
+        }
+
         @Test func anUnknownAttributeIsNotTakenForOneThatEndsAlike() throws {
             let client = try Client()
             let key = try client.importKey(Random.bytes(16))
