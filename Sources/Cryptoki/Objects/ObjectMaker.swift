@@ -49,7 +49,9 @@ struct ObjectMaker {
 
     /// A stored object's id salts the key that seals it, so each one is drawn afresh.
     private func blankRecord(_ kind: ObjectKind, _ template: Template) throws -> ObjectRecord {
-        let isSessionKey = kind == .secretKey && template[CKA_TOKEN]?.allSatisfy { $0 == 0 } != false
+        // A malformed flag is reported when the template is applied.
+        let isToken = (try? template[CKA_TOKEN]?.flag(of: CKA_TOKEN)) ?? false
+        let isSessionKey = kind == .secretKey && !isToken
         return try isSessionKey ? ObjectRecord(kind: kind, uniqueID: session.keyIDs.next()) : ObjectRecord(kind: kind)
     }
 }
